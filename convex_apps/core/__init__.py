@@ -1,0 +1,1 @@
+"""What every application shares: the model base, dispatch, certificates, saving and errors."""

@@ -1,0 +1,90 @@
+"""A graph as plain arrays, from any of the forms that users have."""
+
+import sys
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from convex_apps.core import checks
+from convex_apps.core.errors import InputError
+from convex_apps.core.record import Record
+from convex_apps.core.types import Floats, Ints, Names
+
+
+@dataclass(frozen=True, eq=False)
+class Graph(Record):
+    """Edge k joins `nodes[tails[k]]` and `nodes[heads[k]]`. Loops and parallel edges stay as given."""
+
+    nodes: Names
+    tails: Ints
+    heads: Ints
+    weights: Floats
+
+    def __post_init__(self) -> None:
+        checks.require_finite("edge weights", self.weights)
+        for ends in (self.tails, self.heads):
+            checks.require_shape("the edge list", ends, (self.weights.size,))
+            if ends.dtype.kind != "i" or (ends.size and not 0 <= ends.min() <= ends.max() < len(self.nodes)):
+                raise InputError(f"Edges must join nodes at positions 0 to {len(self.nodes) - 1}.")
+
+    def __str__(self) -> str:
+        return f"{len(self.nodes):,} nodes, {len(self.tails):,} edges"
+
+
+def as_graph(graph: Any, weight: Hashable | None) -> Graph:
+    """From a networkx graph, or an adjacency matrix as an array, a sparse matrix or a data frame.
+
+    `weight` names the edge attribute, which counts 1 where it is missing; None makes every edge count 1.
+    """
+    networkx = sys.modules.get("networkx")
+    if networkx is not None and isinstance(graph, networkx.Graph):
+        return _from_networkx(graph, weight)
+    if not isinstance(graph, Graph):
+        graph = _from_adjacency(graph)
+    weights = np.ones(len(graph.tails)) if weight is None else np.array(graph.weights, dtype=np.float64)
+    return Graph(graph.nodes, graph.tails.astype(np.int64), graph.heads.astype(np.int64), weights)
+
+
+def _from_networkx(graph: Any, weight: Hashable | None) -> Graph:
+    index = {node: k for k, node in enumerate(graph)}
+    edges = list(graph.edges(data=True))
+    if weight not in (None, "weight") and edges and not any(weight in fields for _, _, fields in edges):
+        raise InputError(f"No edge has the attribute {weight!r}; name another, or pass weight=None.")
+    values = [fields.get(weight, 1.0) for _, _, fields in edges]
+    try:
+        weights = checks.floats("weights", values, (len(edges),))
+    except InputError:
+        for (u, v, _), value in zip(edges, values, strict=True):
+            checks.floats(f"The {weight!r} of edge {(u, v)!r}", value, ())
+        raise
+    tails, heads = (np.array([index[edge[k]] for edge in edges], dtype=np.int64) for k in (0, 1))
+    return Graph(tuple(index), tails, heads, weights)
+
+
+def _from_adjacency(graph: Any) -> Graph:
+    if not sp.issparse(graph) and not isinstance(graph, list | tuple) and not hasattr(graph, "__array__"):
+        raise InputError(f"graph must be a networkx graph or an adjacency matrix, not {type(graph).__name__}.")
+    nodes: Names | None = None
+    if hasattr(graph, "columns") and hasattr(graph, "loc"):
+        nodes = tuple(graph.index.tolist())
+        if len(set(nodes)) == len(graph.columns) == len(nodes) and set(nodes) == set(graph.columns):
+            graph = graph.loc[:, list(nodes)]
+        elif len(graph.columns) == len(nodes):
+            raise InputError("graph has different names on its rows and columns; give each node one name in both.")
+    A = sp.csr_array(checks.matrix("graph", graph))
+    if A.shape[0] != A.shape[1]:
+        raise InputError(
+            f"graph has shape {A.shape}, but an adjacency matrix is square. For a list of edges, pass "
+            "networkx.Graph(edges)."
+        )
+    tails = np.repeat(np.arange(A.shape[0]), np.diff(A.indptr))
+    heads, weights, keep = A.indices, A.data, np.ones(A.nnz, dtype=bool)
+    T = A.T.tocsr()
+    # A matrix that is symmetric but for rounding was meant to be symmetric; read as arcs it would double.
+    same_pattern = np.array_equal(A.indptr, T.indptr) and np.array_equal(A.indices, T.indices)
+    if same_pattern and (np.abs(A.data - T.data) <= 1e-6 * np.abs(A.data)).all():
+        keep, weights = tails <= heads, (A.data + T.data) / 2
+    return Graph(nodes or range(A.shape[0]), tails[keep], heads[keep], weights[keep])
