@@ -8,22 +8,33 @@ so `A + Diag(e) >= 0` holds exactly.
 
 import math
 from collections.abc import Callable
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 import scipy.sparse as sp
 from scipy.linalg import blas, eigvalsh, lapack
 
-from convex_apps.core.memory import require_memory
+from convex_apps.core.memory import memory_budget, require_memory
 from convex_apps.core.types import Floats, Matrix
+from convex_apps.linalg.lanczos import least_eigenvalue, surely_definite
 from convex_apps.linalg.roundoff import TINY, error_bound, gamma, up
 
-DENSE_ORDER = 700  # up to here a dense factorization costs less than planning a sparse one
+if TYPE_CHECKING:
+    from convex_apps.linalg.sparse import Analysis
+
+DENSE_ORDER = 1000  # up to here a dense factorization costs less than planning a sparse one
 EIGENVALUE_ORDER = 1500  # up to here a dense eigensolver costs less than a search by factorizations
 SEARCH_ACCURACY = 1e-3  # of a shift that is found by search, relative to itself
+LANCZOS_STEPS = 300  # for the first guess of that search
+SAMPLED_ORDER = 200_000  # from here on it takes seconds to learn that a factor is too large
+LARGEST_FACTOR = 2e9  # bytes, where chance is an alternative; fixed, so that machines agree on the kind of proof
 
 
 def dense_margins(A: Floats) -> Floats | None:
     """A vector e at rounding level with `A + Diag(e) >= 0`, or None. It overwrites the symmetric matrix A."""
+    if len(A) == 0:
+        return np.zeros(0)
     L, info = lapack.dpotrf(A.T if A.flags.c_contiguous else A, lower=True, clean=False, overwrite_a=True)
     if info != 0:
         return None
@@ -34,32 +45,80 @@ def dense_margins(A: Floats) -> Floats | None:
     return margins if np.isfinite(margins).all() else None
 
 
-def shift_prover(A: Matrix) -> Callable[[float], Floats | None]:
-    """A function from t to a vector s, within rounding of t, with `A + Diag(s) >= 0`; or to None."""
-    n, diagonal = A.shape[0], A.diagonal()
-    analysis = None
-    if sp.issparse(A) and n > DENSE_ORDER and A.nnz < n * n / 8:
+class Plan:
+    """How to prove symmetric matrices of one pattern definite. It is worked out on first use, and then kept.
+
+    A caller that allows `chance` must list `lanczos.ASSUMPTION` in its certificate if the plan is `randomized`.
+    """
+
+    def __init__(self, pattern: Matrix, *, chance: bool = False) -> None:
+        self._pattern, self._chance, self._n = pattern, chance, pattern.shape[0]
+        self.sparse = sp.issparse(pattern) and self._n > DENSE_ORDER and pattern.nnz < self._n**2 / 8
+
+    @cached_property
+    def analysis(self) -> "Analysis":
         from convex_apps.linalg.sparse import Analysis
 
-        analysis = Analysis(A)
-    needed = 8.0 * n * n if analysis is None else analysis.bytes
-    require_memory(needed, "The factorization that proves the bound", "Use a smaller problem.")
+        return Analysis(self._pattern)
+
+    @property
+    def bytes(self) -> float:
+        return self.analysis.bytes if self.sparse else 8.0 * self._n**2
+
+    @property
+    def flops(self) -> float:
+        return self.analysis.flops if self.sparse else self._n**3 / 3
+
+    @cached_property
+    def randomized(self) -> bool:
+        if not (self._chance and self.sparse):
+            return False
+        if self._n > SAMPLED_ORDER:
+            from scipy.sparse.csgraph import breadth_first_order
+
+            # A part needs no larger a factor than the whole, and takes much less time to order.
+            graph = sp.csr_array(self._pattern)
+            hub = int(np.diff(graph.indptr).argmax())
+            ball = breadth_first_order(abs(graph), hub, return_predecessors=False)[: self._n // 4]
+            if Plan(graph[ball][:, ball]).bytes > LARGEST_FACTOR:
+                return True
+        return self.bytes > LARGEST_FACTOR or (self.bytes > 1e8 and self.bytes > memory_budget())
+
+
+def shift_prover(A: Matrix, plan: Plan | None = None) -> Callable[[float], Floats | None]:
+    """A function from t to a vector s, within rounding of t, with `A + Diag(s) >= 0`; or to None."""
+    A = A.astype(np.float64, copy=False)
+    plan = plan or Plan(A)
+    n, diagonal = A.shape[0], A.diagonal()
+    if not plan.randomized:
+        require_memory(plan.bytes, "The factorization that proves the bound", "Use a smaller problem.")
 
     def prove(t: float) -> Floats | None:
-        if analysis is None:
+        if plan.randomized:
+            margins = np.zeros(n) if surely_definite(A + t * sp.eye_array(n)) else None
+        elif plan.sparse:
+            factor = plan.analysis.factor(A, shift=t)
+            margins = None if factor is None else factor.margins()
+        else:
             shifted = A.toarray() if sp.issparse(A) else A.copy()
             np.fill_diagonal(shifted, diagonal + t)
             margins = dense_margins(shifted)
-        else:
-            factor = analysis.factor(A, shift=t)
-            margins = None if factor is None else factor.margins()
         return None if margins is None else up(t + margins + error_bound(np.abs(diagonal + t), 1), 2)
 
     return prove
 
 
-def psd_shift(A: Matrix, resolution: float = 0.0) -> Floats:
-    """A vector `s >= 0` with `A + Diag(s) >= 0`, proved, for a finite symmetric matrix, dense or sparse.
+def dominance_shift(A: Matrix) -> Floats:
+    """A vector `s >= 0` that makes `A + Diag(s)` diagonally dominant, and so semidefinite with no factorization."""
+    A = A.astype(np.float64, copy=False)
+    sums = np.asarray(abs(A).sum(axis=1)).ravel()
+    lengths = np.diff(A.tocsr().indptr) if sp.issparse(A) else len(A)
+    shift: Floats = np.maximum(sums - 2 * np.maximum(A.diagonal(), 0) + error_bound(sums, lengths + 2), 0)
+    return shift
+
+
+def psd_shift(A: Matrix, resolution: float = 0.0, plan: Plan | None = None) -> Floats:
+    """A vector `s >= 0` with `A + Diag(s) >= 0`, proved, for a finite and exactly symmetric matrix, dense or sparse.
 
     It costs one factorization if A is positive definite. Otherwise s is close to `-lambda_min(A)` in every
     entry; the search for it ends early once it is known to within `resolution`.
@@ -67,25 +126,27 @@ def psd_shift(A: Matrix, resolution: float = 0.0) -> Floats:
     n = A.shape[0]
     if n == 0:
         return np.zeros(0)
-    prove = shift_prover(A)
+    A = A.astype(np.float64, copy=False)
+    prove = shift_prover(A, plan)
     if (shift := prove(0.0)) is not None:
         return shift
-    sums = np.asarray(abs(A).sum(axis=1))
-    noise = float(gamma(math.sqrt(n)) * sums.max()) + TINY
-    best: Floats = up(np.maximum(sums - 2 * np.maximum(A.diagonal(), 0) + error_bound(sums, n), 0))  # Gershgorin
+    size = float(abs(A).sum(axis=1).max()) + TINY
+    step = float(gamma(math.sqrt(n)) * size) + TINY
+    best = dominance_shift(A)
     if n <= EIGENVALUE_ORDER:
-        least = float(eigvalsh(A.toarray() if sp.issparse(A) else A, subset_by_index=(0, 0))[0])
-        while (t := max(-least, 0) + noise) < best.max():
-            if (shift := prove(t)) is not None:
-                return shift
-            noise *= 8
-        return best
-    low, high = max(resolution, noise), float(best.max())
-    if low < high and (shift := prove(low)) is not None:
-        return shift
-    while high - low > max(resolution, SEARCH_ACCURACY * high):
-        t = math.sqrt(low) * math.sqrt(high)
-        if (shift := prove(t)) is None:
+        low = max(-float(eigvalsh(A.toarray() if sp.issparse(A) else A, subset_by_index=(0, 0))[0]), 0)
+    else:
+        low = max(-size * least_eigenvalue(A / size, LANCZOS_STEPS), 0)
+        step = max(step, resolution, SEARCH_ACCURACY * low / 2)
+    # The guess is too small if anything: climb from it in growing steps, then halve the last of them.
+    accuracy, high = max(resolution, 64 * step if n <= EIGENVALUE_ORDER else step), float(best.max())
+    while (t := low + step) < high:
+        if (shift := prove(t)) is not None:
+            best, high = shift, t
+            break
+        low, step = t, 8 * step
+    while high - low > max(2 * accuracy, SEARCH_ACCURACY * high):
+        if (shift := prove(t := (low + high) / 2)) is None:
             low = t
         else:
             best, high = shift, t

@@ -1,60 +1,111 @@
 """Bounds on the max-cut relaxation, from the graph and any candidate.
 
-Lower: unit vectors u give the feasible `X = u u'`, of value `sum w (1 - <u_i, u_j>) / 2`.
-Upper: if `Diag(y) - L / 4 >= 0`, then `<L, X> / 4 <= <Diag(y), X> = sum y` for every feasible X.
+Lower: unit vectors u give the feasible `X = u u'`, of value `sum w (1 - <u_i, u_j>) / 2`. If they miss the
+triangle inequalities by e, then `(X + e I) / (1 + e)` meets them all.
+Upper: if `m >= 0` and `Diag(y) - L / 4 - sum m_t T_t >= 0`, then every feasible X has
+`<L, X> / 4 <= <Diag(y), X> - sum m_t <T_t, X> <= sum y + sum m`.
 """
 
+import math
+
 import numpy as np
-import scipy.sparse as sp
 
+from convex_apps.core import checks
 from convex_apps.core.certificate import Certificate
-from convex_apps.core.checks import tamed
-from convex_apps.core.types import Floats
-from convex_apps.linalg.definite import psd_shift
-from convex_apps.linalg.roundoff import down, enclose_sum, error_bound, up
-from convex_apps.maxcut.data import MaxCutCandidate, MaxCutData
-
-METHOD = "unit vectors give the lower bound; a Cholesky factorization proves Diag(y) - L/4 >= 0 for the upper"
+from convex_apps.core.errors import InputError
+from convex_apps.core.types import Floats, Ints
+from convex_apps.linalg import lanczos
+from convex_apps.linalg.definite import dominance_shift, psd_shift
+from convex_apps.linalg.roundoff import down, enclose_sum, error_bound, gamma, up
+from convex_apps.maxcut import triangles
+from convex_apps.maxcut.data import MaxCutCandidate, MaxCutData, dense, with_diagonal
 
 
 def certify(data: MaxCutData, candidate: MaxCutCandidate, tol: float) -> tuple[MaxCutCandidate, Certificate]:
-    V = unit_rows(tamed(candidate.vectors))
-    given = tamed(candidate.multipliers)
-    edges = data.edges
-    if len(edges.weights) == 0:
-        y, lower = np.maximum(given, 0), 0.0
+    rows = triangles.checked(candidate.triangles, data.n)
+    if len(rows) and data.relaxation != "triangle":
+        raise InputError('triangles belong to relaxation="triangle"; choose that, or leave them out.')
+    checks.require_shape("vectors", candidate.vectors, (data.n, None))
+    checks.require_shape("multipliers", candidate.multipliers, (data.n,))
+    checks.require_shape("triangle_multipliers", candidate.triangle_multipliers, (len(rows),))
+    V, given = unit_rows(candidate.vectors), checks.tamed(candidate.multipliers.astype(np.float64))
+    m = np.maximum(checks.tamed(candidate.triangle_multipliers.astype(np.float64)), 0)
+    residuals, missed = {}, 0.0
+    if data.relaxation == "triangle":
+        V, residuals["triangle violation"], missed = _within_triangles(V)
+    if len(data.edges.weights) == 0:
+        lower, y, m, proof = 0.0, np.maximum(given, 0), 0 * m, "diagonal dominance"
     else:
-        ends = np.concatenate([edges.tails, edges.heads])
-        degree = np.bincount(ends, minlength=data.n)
-        strength = np.bincount(ends, np.tile(np.abs(edges.weights), 2), minlength=data.n)
-        # Each row of V is within gamma(rank + 3) of an exact unit vector, entry by entry.
-        terms = (data.adjacency.sum(axis=1) - np.einsum("ik,ik->i", data.adjacency @ V, V)) / 4
-        error = error_bound(strength, 3 * degree + 3 * V.shape[1] + 8) / 2
-        lower = enclose_sum(down(terms - error))[0]
-        # Rounding moves row i of the computed matrix by at most `error[i]` in sum, which its diagonal absorbs.
-        shift = psd_shift(sp.diags_array(given) - data.laplacian / 4, tol * abs(lower) / (4 * data.n))
-        y = up(given + up(shift + error_bound(strength + np.abs(given), 2 * degree + 2)))
-    upper = enclose_sum(y)[1]
+        terms = np.bincount(data.edges.tails, minlength=data.n) + np.bincount(data.edges.heads, minlength=data.n)
+        lower = _value(data, V, terms, missed)
+        y, proof = _feasible(data, given, rows, m, terms, tol * scale(data, lower, lower) / (16 * data.n))
+    upper = enclose_sum(np.append(y, m))[1]
+    bounds = stated(data, lower, upper)
     certificate = Certificate(
-        lower=lower,
-        upper=upper,
+        lower=bounds[0],
+        upper=bounds[1],
         tol=tol,
-        scale=max(abs(lower), abs(upper), scale_floor(edges.weights)),
-        method=METHOD,
-        residuals={"dual shift": np.max(y - given, initial=0)},
+        scale=scale(data, lower, upper),
+        method=f"unit vectors give the primal value; {proof} proves the dual's matrix semidefinite",
+        residuals=residuals | {"dual shift": (y - given).max(initial=0)},
+        assumptions=(lanczos.ASSUMPTION,) if "Lanczos" in proof else (),
     )
-    return MaxCutCandidate(V, y), certificate
+    return MaxCutCandidate(V, y, rows[m > 0], m[m > 0]), certificate
 
 
-def scale_floor(weights: Floats) -> float:
-    """The least scale of a gap. It matters only where negative weights bring the optimum near zero."""
-    heaviest = weights.max(initial=0) or -weights.min(initial=0)
-    return float(max(heaviest, 1e-6 * np.abs(weights).sum()))
+def _value(data: MaxCutData, V: Floats, terms: Ints, missed: float) -> float:
+    """At most the value of the feasible point next to V. Node i has `terms[i]` edges."""
+    shares = (data.degrees - np.einsum("ik,ik->i", data.adjacency @ V, V)) / 4
+    # Each row of V is within gamma(rank + 3) of an exact unit vector, entry by entry.
+    error = error_bound(data.strength, 3 * terms + 3 * V.shape[1] + 8) / 2 + missed * data.strength / 2
+    return enclose_sum(shares - error, 1)[0]
+
+
+def _feasible(data: MaxCutData, y: Floats, rows: Ints, m: Floats, terms: Ints, resolution: float) -> tuple[Floats, str]:
+    """y, raised until the dual's matrix is proved semidefinite, and the kind of proof."""
+    n, sizes, plan = data.n, data.strength + np.abs(y), data.plan
+    S = with_diagonal(data.adjacency / 4, y - data.degrees / 4)
+    if len(rows):
+        half = (triangles.operator(rows, n).T @ m).reshape(n, n) / 2
+        S, nodes = dense(S) - (half + half.T), rows[:, :3].ravel()
+        sizes, terms = sizes + np.bincount(nodes, np.repeat(m, 3), n), terms + np.bincount(nodes, minlength=n)
+    # Rounding moves row i of the computed matrix by at most `error[i]` in sum, which its diagonal absorbs.
+    error = error_bound(sizes, 2 * terms + 4)
+    shift, proof = dominance_shift(S), "diagonal dominance"
+    if (shift > 32 * error).any():
+        shift = psd_shift(S, resolution, None if len(rows) else plan)
+        proof = "a randomized Lanczos bound" if plan.randomized else "a Cholesky factorization"
+    return up(y + up(shift + error)), proof
+
+
+def _within_triangles(V: Floats) -> tuple[Floats, float, float]:
+    """V mixed with orthogonal vectors if it violates an inequality; the violation; and a bound on what remains."""
+    violation = left = max(triangles.worst_violation(V @ V.T), 0.0)
+    if violation > gamma(9 * V.shape[1] + 30):
+        V = unit_rows(np.hstack([V, math.sqrt(violation) * np.eye(len(V))]))
+        left = max(triangles.worst_violation(V @ V.T), 0.0)
+    return V, violation, left + gamma(9 * V.shape[1] + 30)
 
 
 def unit_rows(V: Floats) -> Floats:
-    """Each row at length one; a row of zeros becomes the first unit vector."""
-    V = V.copy() if V.shape[1] else np.zeros((len(V), 1))
-    V[np.abs(V).max(axis=1) < 1e-140, 0] = 1
-    V /= np.sqrt(np.einsum("ik,ik->i", V, V))[:, None]
+    """A copy with each row at length one. A row too short, too long or not finite becomes the first unit vector."""
+    V = np.array(V, dtype=np.float64, order="C") if V.shape[1] else np.zeros((len(V), 1))
+    squares = np.einsum("ik,ik->i", V, V)
+    if (bad := ~((squares > 1e-280) & (squares < math.inf))).any():
+        V[bad], squares[bad] = np.eye(1, V.shape[1]), 1
+    V /= np.sqrt(squares)[:, None]
     return V
+
+
+def stated(data: MaxCutData, lower: float, upper: float) -> tuple[float, float]:
+    """Bounds on the weight of a cut, as bounds on the user's objective."""
+    if any(data.offset):
+        lower, upper = down(lower + data.offset[0]), up(upper + data.offset[1])
+    return (lower, upper) if data.sign > 0 else (0 - upper, 0 - lower)
+
+
+def scale(data: MaxCutData, lower: float, upper: float) -> float:
+    """What the gap between such bounds is measured against. The floor matters only where weights are negative."""
+    weights = data.edges.weights
+    heaviest = weights.max(initial=0) or -weights.min(initial=0)
+    return float(max(*map(abs, stated(data, lower, upper)), heaviest, 5e-7 * data.strength.sum()))

@@ -1,69 +1,190 @@
 """The checked input of max-cut, and its rescaling."""
 
 import dataclasses
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 import scipy.sparse as sp
 
+from convex_apps.core import checks
+from convex_apps.core.errors import InputError
 from convex_apps.core.graphs import Graph
 from convex_apps.core.options import Choice
 from convex_apps.core.record import Record
 from convex_apps.core.result import Candidate, Rescaled
-from convex_apps.core.types import Floats, Sparse
-from convex_apps.linalg.roundoff import power_of_two
+from convex_apps.core.types import Floats, Ints, Matrix
+from convex_apps.linalg.definite import Plan
+from convex_apps.linalg.roundoff import enclose_sum, power_of_two
 
-RELAXATION = Choice("The relaxation to solve.", ("sdp",))
+RELAXATION = Choice("The relaxation to solve.", ("sdp", "triangle"))
+SENSE = Choice("Whether to minimize or to maximize.", ("min", "max"))
+DOMAIN = Choice("The values of a variable: -1 and 1, or 0 and 1.", ("spin", "binary"))
+
+DENSE_NODES = 100  # up to here the set-up of a sparse operation costs more than the dense operation
+TRIANGLE_NODES = 1000  # every certificate checks all 4 C(n, 3) triangle inequalities
 
 
 @dataclass(frozen=True, eq=False)
 class MaxCutCandidate(Candidate):
-    """`X = vectors vectors'` for the primal, and y for the dual."""
+    """`X = vectors vectors'` for the primal; y, and a multiplier for each listed triangle inequality, for the dual."""
 
     vectors: Floats
     multipliers: Floats
+    triangles: Ints = field(default_factory=lambda: np.zeros((0, 4), dtype=np.int64))
+    triangle_multipliers: Floats = field(default_factory=lambda: np.zeros(0))
 
-    dual_fields = ("multipliers",)
+    dual_fields = ("multipliers", "triangles", "triangle_multipliers")
 
 
 @dataclass(frozen=True, eq=False)
 class MaxCutData(Record):
+    """A graph and a relaxation. The user's objective is `sign * (offset + the weight of a cut of edges)`."""
+
     graph: Graph
     relaxation: str
 
     def __post_init__(self) -> None:
         RELAXATION.check("relaxation", self.relaxation)
+        if self.graph.weights.dtype != np.float64 or self.graph.weights.ndim != 1:
+            raise InputError("The edge weights must be a one-dimensional array of float64.")
+        if self.relaxation == "triangle" and self.n > TRIANGLE_NODES:
+            raise InputError(
+                f'relaxation="triangle" takes up to {TRIANGLE_NODES:,} nodes, not {self.n:,}; use relaxation="sdp".'
+            )
 
     def __str__(self) -> str:
         return str(self.graph)
 
     @property
+    def sign(self) -> int:
+        return 1
+
+    @property
+    def offset(self) -> tuple[float, float]:
+        """Bounds on the constant."""
+        return 0.0, 0.0
+
+    @property
     def n(self) -> int:
-        return len(self.graph.nodes)
+        return len(self.edges.nodes)
 
     @cached_property
     def edges(self) -> Graph:
-        """The edges that a cut can gain or lose: no loops, and no zero weights."""
-        g = self.graph
-        keep = (g.tails != g.heads) & (g.weights != 0)
-        return g if keep.all() else Graph(g.nodes, g.tails[keep], g.heads[keep], g.weights[keep])
+        return _cuttable(self.graph)
 
     @cached_property
-    def adjacency(self) -> Sparse:
-        """Symmetric CSR, in which parallel edges and opposite arcs have been added up."""
-        arcs = sp.csr_array((self.edges.weights, (self.edges.tails, self.edges.heads)), shape=(self.n, self.n))
-        return sp.csr_array(arcs + arcs.T)
+    def strength(self) -> Floats:
+        """The magnitudes of each node's weights, added up before any of them can cancel."""
+        sizes = np.abs(self.edges.weights)
+        return np.bincount(self.edges.tails, sizes, self.n) + np.bincount(self.edges.heads, sizes, self.n) + 0.0
 
     @cached_property
-    def laplacian(self) -> Sparse:
-        return sp.csr_array(sp.diags_array(self.adjacency.sum(axis=1)) - self.adjacency)
+    def adjacency(self) -> Matrix:
+        """Exactly symmetric, with parallel edges and opposite arcs added up. It is CSR unless it is small."""
+        n, tails, heads, weights = self.n, self.edges.tails, self.edges.heads, self.edges.weights
+        index = np.int32 if max(n, 2 * len(weights)) < 2**31 else np.int64
+        tails, heads = tails.astype(index), heads.astype(index)
+        if n <= DENSE_NODES:
+            arcs = np.bincount(tails * n + heads, weights, n * n).reshape(n, n) + 0.0
+        else:
+            arcs = sp.csr_array((weights, (tails, heads)), shape=(n, n))
+        return arcs + arcs.T
+
+    @cached_property
+    def degrees(self) -> Floats:
+        """The sum of each node's weights."""
+        sums: Floats = self.adjacency @ np.ones(self.n)
+        return sums
+
+    @property
+    def laplacian(self) -> Matrix:
+        return with_diagonal(-self.adjacency, self.degrees)
+
+    @cached_property
+    def plan(self) -> Plan:
+        """Kept here so that all certificates of one graph share the ordering of its factorization."""
+        return Plan(self.adjacency, chance=True)
+
+    def trivial(self) -> MaxCutCandidate:
+        """The empty cut, and the bound that cuts every positive edge and no other."""
+        gains, n = np.maximum(self.edges.weights, 0) / 2, self.n
+        y = np.bincount(self.edges.tails, gains, n) + np.bincount(self.edges.heads, gains, n) + 0.0
+        return MaxCutCandidate(np.ones((n, 1)), y)
 
     def rescaled(self) -> Rescaled["MaxCutData", MaxCutCandidate]:
         unit = power_of_two(float(np.abs(self.edges.weights).max(initial=0)))
-        graph = dataclasses.replace(self.edges, weights=self.edges.weights / unit)
         return Rescaled(
-            dataclasses.replace(self, graph=graph),
-            lambda point: dataclasses.replace(point, multipliers=unit * point.multipliers),
+            self._divided(unit),
+            lambda c: MaxCutCandidate(c.vectors, unit * c.multipliers, c.triangles, unit * c.triangle_multipliers),
             lambda value: unit * value,
         )
+
+    def _divided(self, unit: float) -> Self:
+        return dataclasses.replace(self, graph=dataclasses.replace(self.edges, weights=self.edges.weights / unit))
+
+
+@dataclass(frozen=True, eq=False)
+class QuadraticData(MaxCutData):
+    """The objective `sum w x_i x_j + linear'x`, with a term for each edge of `graph`, as a cut.
+
+    One more node, the last, stands for the spin 1 or the bit 0. With c_ij = 1 where a cut parts i and j, and c_i
+    where it parts i from that node, spins have `x_i x_j = 1 - 2 c_ij` and `x_i = 1 - 2 c_i`, and bits have
+    `x_i x_j = (c_i + c_j - c_ij) / 2` and `x_i = c_i`. Each term keeps its own edges, so nothing is rounded.
+    """
+
+    linear: Floats
+    domain: str
+    sense: str
+
+    def __post_init__(self) -> None:
+        DOMAIN.check("domain", self.domain)
+        SENSE.check("sense", self.sense)
+        self.__dict__["linear"] = checks.floats("The linear terms", self.linear, (len(self.graph.nodes),))
+        super().__post_init__()
+
+    def __str__(self) -> str:
+        noun = "spins" if self.domain == "spin" else "bits"
+        return f"{len(self.graph.nodes):,} {noun}, {len(self.graph.tails):,} products"
+
+    @property
+    def sign(self) -> int:
+        return 1 if self.sense == "max" else -1
+
+    @cached_property
+    def offset(self) -> tuple[float, float]:
+        terms = self.sign * np.append(self.graph.weights, self.linear)
+        if self.domain == "spin":
+            return enclose_sum(terms)
+        return enclose_sum(0 * terms, terms != 0)  # zero, but for what halving a subnormal weight loses
+
+    @cached_property
+    def edges(self) -> Graph:
+        i, j, w, n = self.graph.tails, self.graph.heads, self.graph.weights, len(self.linear)
+        if self.domain == "spin":
+            parts = [(i, j, -2 * w), (np.arange(n), np.full(n, n), -2 * self.linear)]
+        else:
+            last = np.full(len(w), n)
+            parts = [(i, j, -w / 2), (i, last, w / 2), (j, last, w / 2), (np.arange(n), np.full(n, n), self.linear)]
+        tails, heads, weights = map(np.concatenate, zip(*parts, strict=True))
+        return _cuttable(Graph(range(n + 1), tails, heads, self.sign * weights))
+
+    def _divided(self, unit: float) -> Self:
+        graph = dataclasses.replace(self.graph, weights=self.graph.weights / unit)
+        return dataclasses.replace(self, graph=graph, linear=self.linear / unit)
+
+
+def with_diagonal(A: Matrix, diagonal: Floats) -> Matrix:
+    return A + (np.diag(diagonal) if isinstance(A, np.ndarray) else sp.diags_array(diagonal, format="csr"))
+
+
+def dense(A: Matrix) -> Floats:
+    array: Floats = A if isinstance(A, np.ndarray) else A.toarray()
+    return array
+
+
+def _cuttable(graph: Graph) -> Graph:
+    """The edges that a cut can gain or lose: no loops, and no zero weights."""
+    keep = (graph.tails != graph.heads) & (graph.weights != 0)
+    return graph if keep.all() else Graph(graph.nodes, graph.tails[keep], graph.heads[keep], graph.weights[keep])

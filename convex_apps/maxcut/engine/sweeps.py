@@ -1,0 +1,40 @@
+"""The kernels of the low-rank ascent."""
+
+import numpy as np
+
+from convex_apps.core.jit import fast_kernel
+from convex_apps.core.types import Floats
+from convex_apps.maxcut.lanes import Neighbours, load, store, total
+
+HOLD = 1e-12  # a node's pull on itself, which keeps one without neighbours in place
+
+
+@fast_kernel
+def sweep(graph: Neighbours, V: Floats, width: tuple[int, ...], relaxations: Floats) -> None:
+    """For each factor, turn every vector in order that many times the way to its best direction."""
+    starts, others, weights = graph
+    n, rank = V.shape
+    for omega in relaxations:
+        for i in range(n):
+            v = load(V, i * rank, width)
+            g = HOLD * v
+            for k in range(starts[i], starts[i + 1]):
+                g = g - weights[k] * load(V, others[k] * rank, width)
+            u = omega * g + (np.float32(1) - omega) * np.sqrt(total(g * g)) * v
+            square = total(u * u)
+            if square > 1e-30:
+                store(V, i * rank, np.float32(1) / np.sqrt(square) * u)
+
+
+@fast_kernel
+def gradient(graph: Neighbours, V: Floats, width: tuple[int, ...], z: Floats, R: Floats) -> None:
+    """Fill z and `R = (A + Diag z) V`, such that each row of R is orthogonal to that of V."""
+    starts, others, weights = graph
+    n, rank = V.shape
+    for i in range(n):
+        v = load(V, i * rank, width)
+        g = 0 * v
+        for k in range(starts[i], starts[i + 1]):
+            g = g - weights[k] * load(V, others[k] * rank, width)
+        z[i] = total(g * v)
+        store(R, i * rank, z[i] * v - g)
