@@ -126,7 +126,7 @@ class Result(Record, ABC, Generic[D, C]):
         verdict = "optimal" if proof.optimal else "NOT proved optimal"
         gap = f"{proof.gap:.1e}" if math.isfinite(proof.gap) else "infinite"
         facts = {
-            "bounds": f"{text.bound(proof.lower, upper=False)} <= optimum <= {text.bound(proof.upper, upper=True)}",
+            "bounds": text.interval(proof.lower, proof.upper),
             "gap": f"{gap}: {verdict} at tolerance {proof.tol:g}",
             **({"unmet": "; ".join(proof.unmet)} if proof.unmet else {}),
             **({"assumes": "; ".join(proof.assumptions)} if proof.assumptions else {}),

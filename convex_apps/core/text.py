@@ -13,6 +13,10 @@ def bound(value: float, *, upper: bool, digits: int = 10) -> str:
     return f"{float(rounded) + 0.0:.{digits}g}"
 
 
+def interval(lower: float, upper: float) -> str:
+    return f"{bound(lower, upper=False)} <= optimum <= {bound(upper, upper=True)}"
+
+
 def some(names: Iterable[object], most: int = 6) -> str:
     """The first few names, and a count of the rest."""
     items = list(names)

@@ -1,0 +1,82 @@
+"""How a text table is laid out: its separator, and the row where it starts."""
+
+import csv
+import io
+import re
+from collections import Counter
+from dataclasses import dataclass
+from itertools import islice
+
+from convex_apps.core.errors import InputError
+
+SAMPLE_LINES = 200
+SEPARATORS = ("\t", ";", ",", "|", " ")  # the rarer a character is inside cells, the earlier it comes
+NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
+
+
+@dataclass(frozen=True)
+class Layout:
+    separator: str  # a blank stands for any run of blanks and tabs
+    skipped: int  # lines above the table: titles, comments and empty ones
+    width: int
+    widest: int  # with any trailing separators
+
+
+def is_number(cell: str) -> bool:
+    return NUMBER.fullmatch(cell) is not None
+
+
+def sniff(text: str) -> Layout:
+    filled = (item for item in enumerate(m[0] for m in re.finditer(r".*\n|.+", text)) if item[1].strip(' \t\n;,|"'))
+    sample = list(islice(filled, SAMPLE_LINES))
+    if not sample:
+        raise InputError("It holds no rows.")
+    splits = {separator: [_split(line, separator) for _, line in sample] for separator in SEPARATORS}
+    separator = max(SEPARATORS, key=lambda each: _evenness(splits[each]))
+    only_numbers = all(is_number(cell) for row in splits[separator][1:] for cell in row)
+    if separator == "\t" and only_numbers and splits[" "] == splits["\t"] and not re.search(r"[\t\n]\t", text):
+        separator = " "  # the same so far, and it also reads lines that mix blanks with tabs
+    rows = splits[separator]
+    width = _usual_width(rows)
+    start = next((k for k, row in enumerate(rows) if not _is_title(row, rows[k + 1 : k + 4], width)), 0)
+    return Layout(separator, sample[start][0], width, max(map(len, rows[start:])))
+
+
+def _split(line: str, separator: str) -> list[str]:
+    line = line.replace("\t", " ").strip() if separator == " " else line
+    try:
+        cells = next(csv.reader(io.StringIO(line), delimiter=separator, skipinitialspace=True))
+    except csv.Error:  # a cell of absurd length, as under the wrong separator
+        return [line]
+    return [cell.strip() for cell in cells]
+
+
+def _length(row: list[str]) -> int:
+    return max((k + 1 for k, cell in enumerate(row) if cell), default=0)
+
+
+def _usual_width(rows: list[list[str]]) -> int:
+    return Counter(map(_length, reversed(rows))).most_common(1)[0][0]
+
+
+def _evenness(rows: list[list[str]]) -> float:
+    """How well a separator explains the lines. The last ones count, since titles stand above."""
+    rows = rows[len(rows) // 2 :]
+    if sum(len(row) > 1 for row in rows) * 2 < len(rows):
+        return 0.0
+    words = rows[-1][0].split()
+    if len(words) > 2 and all(map(is_number, words)):
+        return 0.1  # blanks separate the numbers, and this character only some of the columns
+    width = _usual_width(rows)
+    return 1.0 if sum(_length(row) == width for row in rows) * 2 >= len(rows) else 0.5
+
+
+def _is_title(row: list[str], following: list[list[str]], width: int) -> bool:
+    """A short row that starts with text is a title, if it is one cell or a header is still to come."""
+    filled = [cell for cell in row if cell]
+    if not filled or not following or is_number(filled[0]):
+        return not filled
+    if _length(row) == width:
+        return False
+    header_follows = any(_length(other) == width and not any(map(is_number, other)) for other in following)
+    return (len(filled) == 1 and width > 2) or header_follows or not any(map(is_number, filled[1:2]))
