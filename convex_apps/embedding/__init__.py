@@ -1,0 +1,1 @@
+"""Semidefinite embedding, also known as maximum variance unfolding."""

@@ -1,0 +1,143 @@
+"""Bounds on the largest trace, from the data and any candidate.
+
+Lower: the trace of a Gram matrix that is exactly feasible. It is a mixture `a YY' + b XX'` of the candidate Y
+and the input X, or a point with exact lengths that is proved to exist next to Y.
+Upper: for a centred B, `lambda_2(L_m) tr B <= <L_m, B> <= sum max(m d, m (1 - slack) d)`.
+"""
+
+import math
+
+import numpy as np
+
+from convex_apps.core.certificate import Certificate
+from convex_apps.core.checks import tamed
+from convex_apps.core.errors import InfeasibleError, UnboundedError
+from convex_apps.core.types import Floats
+from convex_apps.embedding.connectivity import connectivity_bound
+from convex_apps.embedding.data import EmbeddingCandidate, EmbeddingData, components
+from convex_apps.embedding.existence import distance_to_exact
+from convex_apps.linalg.roundoff import down, enclose_sum, error_bound, gamma, power_of_two, up
+
+NEARLY_EXACT = 1e-3  # coordinates with a larger edge error are no unfolding, and are not shown as one
+OFF_CENTRE = 1e-13  # a smaller mean is rounding error, and subtracting it would only disturb short edges
+DUAL_METHOD = "a factorization of L_m - t I proves lambda_2(L_m) >= t for the upper"
+
+
+def certify(data: EmbeddingData, candidate: EmbeddingCandidate, tol: float) -> tuple[EmbeddingCandidate, Certificate]:
+    require_connected(data)
+    Y, m = tamed(candidate.coordinates)[data.nodes], tamed(candidate.multipliers)
+    if data.m == 0:
+        proof = Certificate(lower=0.0, upper=0.0, tol=tol, method="all points coincide")
+        return EmbeddingCandidate(np.zeros((len(data.names), 1)), m), proof
+    with np.errstate(all="ignore"):  # a wild candidate overflows, and then fails every comparison
+        Y = _centred(data, Y if Y.shape[1] else np.zeros((data.n, 1)))
+        lower, feasible, method = lower_bound(data, Y)
+        upper = upper_bound(data, m, lower, tol)
+        # Where exact lengths cannot be proved, a nearly exact unfolding is of more use than the input.
+        unproved = data.slack == 0 and lower < (1 - tol) * min(upper, trace(data, Y))
+        if feasible is not None and not (unproved and edge_error(data, Y) <= NEARLY_EXACT):
+            Y = feasible
+        residuals = {"edge error": edge_error(data, Y)}
+    method = f"{method} gives the lower bound; {DUAL_METHOD}"
+    certificate = Certificate(lower=lower, upper=upper, tol=tol, method=method, residuals=residuals)
+    return EmbeddingCandidate(Y[data.node_of], m), certificate
+
+
+def lower_bound(data: EmbeddingData, Y: Floats) -> tuple[float, Floats | None, str]:
+    """A bound, coordinates within rounding of the point that attains it, and what that point is."""
+    value, stretch = trace(data, Y), data.stretch(Y)
+    error = gamma(Y.shape[1] + data.operations + 6)
+    least, most = float(stretch.min() * (1 - error)), float(up(stretch.max() * (1 + error)))
+    best: tuple[float, Floats | None, str] = (-math.inf, None, "no feasible point")
+    a, b = mixture(least, most, data.slack) if math.isfinite(value + most) else (0.0, 1.0)
+    if b == 0:
+        best = (down(a * value), Y if a == 1 else math.sqrt(a) * Y, "a feasible embedding")
+    elif data.points is not None:
+        X = _centred(data, data.points[data.nodes])
+        whole = trace(data, data.points[data.nodes])
+        if a == 0:
+            best = (down(b * whole), math.sqrt(b) * X, "the input")
+        else:
+            mixed = np.hstack([math.sqrt(a) * Y, math.sqrt(b) * X])
+            best = (down(a * value + b * whole, 3), mixed, "a mixture with the input")
+    if b > 0 and 1 - NEARLY_EXACT < least and most < 1 + NEARLY_EXACT:
+        # The root of the trace is a seminorm of the coordinates.
+        moved = up(distance_to_exact(data, Y) * math.sqrt(data.weights.max()), 2)
+        if (root := down(math.sqrt(value)) - moved) > 0 and down(root * root, 3) > best[0]:
+            best = (down(root * root, 3), Y, "a point with exact lengths next to the candidate")
+    return best
+
+
+def mixture(least: float, most: float, slack: float) -> tuple[float, float]:
+    """The largest a <= 1, then the least b, with `1 - slack <= a q + b <= 1` for all q from `least` to `most`."""
+    if slack == 1:
+        return (1.0 if most <= 1 else down(1 / most)), 0.0
+    floor = up(1 - slack)
+    a = 1.0 if most <= 1 else down(1 / most)
+    if down(a * least) >= floor:
+        return a, 0.0
+    room = slack - gamma(64)  # what is left pays for the rounding of a and b, and lets the mixture pass again
+    if room <= 0:
+        return 0.0, 1.0
+    a = min(down(a, 32), room / (most - least))
+    return a, floor - a * least + gamma(16)
+
+
+def trace(data: EmbeddingData, Y: Floats) -> float:
+    """At most the trace of the exactly centred Y. For any c it is `sum w |y - c|^2 - |sum w (y - c)|^2 / sum w`."""
+    w, V = data.weights, data.centred(Y)
+    spread = enclose_sum(w * np.einsum("ik,ik->i", V, V), V.shape[1] + 4)[0]
+    drift = np.abs(w @ V) + error_bound(w @ np.abs(V), data.n + 2)
+    value = down(spread - up(float(drift @ (drift / w.sum())), V.shape[1] + 6))
+    return max(value, 0.0) if math.isfinite(value) else math.nan
+
+
+def edge_error(data: EmbeddingData, Y: Floats) -> float:
+    """The largest share by which a squared length lies outside its limits."""
+    stretch = data.stretch(Y)
+    return float(max(stretch.max() - 1, 1 - data.slack - stretch.min(), 0))
+
+
+def upper_bound(data: EmbeddingData, m: Floats, lower: float, tol: float) -> float:
+    """It raises if the multipliers prove that no embedding exists."""
+    if not m.max() > 0:
+        return math.inf
+    unit = power_of_two(float(np.abs(m).max()))
+    cost = cost_bound(data, scaled := m / unit)
+    # The engines scale their multipliers to lambda_2 = 1, and no lambda_2 exceeds cost / lower.
+    connectivity = connectivity_bound(data, scaled, 1 / unit, cost / lower if lower > 0 else math.inf, tol)
+    if not connectivity > 0:
+        return math.inf
+    if cost < 0:
+        raise InfeasibleError(
+            f"No points in any dimension have these lengths at slack {data.slack:g}; raise slack. The witness is a "
+            "multiplier for each edge, whose Laplacian is positive semidefinite while its cost is negative.",
+            m,
+        )
+    return up(cost / connectivity)
+
+
+def cost_bound(data: EmbeddingData, m: Floats) -> float:
+    """At least `sum max(m d, m (1 - slack) d)`."""
+    return enclose_sum(m * data.squares * np.where(m > 0, 1, 1 - data.slack), data.operations + 3)[1]
+
+
+def require_connected(data: EmbeddingData) -> None:
+    """Components can move apart for ever, provided that the lengths can be met at all."""
+    labels = components(data.n, data.tails, data.heads)[data.node_of]
+    if labels.any():
+        order = np.argsort(labels, kind="stable")
+        parts = np.split(order, np.flatnonzero(np.diff(labels[order])) + 1)
+        witness = tuple(tuple(data.names[k] for k in part) for part in parts)
+        raise UnboundedError(
+            f"The edges leave {len(parts)} components, which can move apart without limit: no path joins point "
+            f"{witness[0][0]!r} to {witness[1][0]!r}. Add edges between them. The witness lists the components.",
+            witness,
+        )
+
+
+def _centred(data: EmbeddingData, Y: Floats) -> Floats:
+    for _ in range(2):  # the first pass errs in proportion to the distance from the origin
+        mean = data.weights @ Y / data.weights.sum()
+        Y = Y - np.where(np.abs(mean) > OFF_CENTRE * np.abs(Y).max(axis=0), mean, 0)
+    return Y
