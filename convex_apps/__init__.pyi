@@ -10,6 +10,7 @@ from .core.result import Result as Result
 from .embedding.model import SemidefiniteEmbedding as SemidefiniteEmbedding
 from .independent_set.model import IndependentSet as IndependentSet
 from .maxcut.model import MaxCut as MaxCut
+from .network.model import NetworkUtility as NetworkUtility
 
 __version__: str
 from .classification import kernels as kernels
@@ -23,3 +24,8 @@ from .io.tables import read_examples as read_examples
 from .io.tables import read_points as read_points
 from .io.topologies import read_demands as read_demands
 from .io.topologies import read_topology as read_topology
+from .io.graphs import read_graphs as read_graphs
+from .io.modelfile import load as load
+from .sweep import solve_many as solve_many
+from .classification.lift import radial_lift as radial_lift
+from .classification.perceptron import perceptron as perceptron

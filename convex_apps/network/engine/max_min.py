@@ -1,0 +1,140 @@
+"""Exact weighted max-min fairness: water-filling on single paths, and HiGHS's simplex method level by level on several."""
+
+import heapq
+
+import numpy as np
+import scipy.sparse as sp
+
+from convex_apps.core.run import Run
+from convex_apps.core.types import Bools, Floats, Ints
+from convex_apps.network import levels
+from convex_apps.network.data import NetworkCandidate, NetworkData
+from convex_apps.network.engine.market import fair_shares
+from convex_apps.network.loops import runner
+from convex_apps.network.rescale import Part, around
+
+SIMPLEX_TOLERANCE = 1e-10  # the least that HiGHS takes
+
+
+def solve(part: Part, run: Run[NetworkCandidate], multipath: bool) -> None:
+    if multipath:
+        levels.climb(part, run, _simplex(part.data, run))
+        return
+    d, R, by_link = part.data, part.data.routing, part.data.routing.tocsr()
+    bounds = np.concatenate([d.min_rates, d.max_rates]) / np.tile(d.weights, 2)
+    events = np.flatnonzero((bounds > 0) & np.isfinite(bounds))
+    events = events[np.argsort(bounds[events], kind="stable")]
+    x, p = runner(_fill, R.nnz)(
+        (R.indptr, R.indices, R.data),
+        (by_link.indptr, by_link.indices, by_link.data),
+        (d.capacity, d.weights, d.min_rates, d.max_rates),
+        np.append(events, 0),
+        np.append(bounds[events], np.inf),
+    )
+    run.offer(part.candidate(NetworkCandidate(x, p)))
+
+
+def _fill(
+    routes: tuple[Ints, Ints, Floats],
+    users: tuple[Ints, Ints, Floats],
+    problem: tuple[Floats, Floats, Floats, Floats],
+    events: Ints,
+    times: Floats,
+) -> tuple[Floats, Floats]:
+    """Raise a level t, with every rate at `t w` within its limits until one of its links fills.
+
+    Event s is flow s leaving its minimum, and event n + s its reaching its maximum. A link's load is
+    `fixed + t slope`. The heap has a level at or below that at which each link fills.
+    """
+    c, w, low, high = problem
+    n, m = len(w), len(c)
+    x, p = low.copy(), np.zeros(m)
+    rising, done = low == 0, np.zeros(n, np.bool_)
+    fixed, slope, summed = np.zeros(m), np.zeros(m), np.zeros(m)
+    heap = [(0.0, link) for link in range(m)]
+    t, event, first = 0.0, 0, True
+
+    def add_up(link: int) -> None:
+        fixed[link] = slope[link] = 0.0
+        for k in range(users[0][link], users[0][link + 1]):
+            s = users[1][k]
+            if rising[s]:
+                slope[link] += users[2][k] * w[s]
+            else:
+                fixed[link] += users[2][k] * x[s]
+        summed[link] = slope[link]
+
+    def switch(s: int, rate: float, rises: bool) -> None:
+        x[s], rising[s], sign = rate, rises, 1.0 if rises else -1.0
+        for k in range(routes[0][s], routes[0][s + 1]):
+            link = np.int64(routes[1][k])
+            fixed[link] -= sign * routes[2][k] * rate
+            slope[link] += sign * routes[2][k] * w[s]
+            summed[link] = max(summed[link], slope[link])
+            if slope[link] < 1e-3 * summed[link]:  # subtraction has cost it three digits
+                add_up(link)
+            if rises:
+                heapq.heappush(heap, ((c[link] - fixed[link]) / slope[link], link))
+
+    for link in range(m):
+        add_up(link)
+    while heap or times[event] < np.inf:
+        if not heap or times[event] < heap[0][0]:
+            t, s, starts = times[event], events[event] % n, events[event] < n
+            event += 1
+            if not done[s]:
+                done[s], first = not starts, first and starts
+                switch(s, low[s] if starts else high[s], starts)
+            continue
+        key, link = heapq.heappop(heap)
+        if slope[link] > 0 and (c[link] - fixed[link]) / slope[link] > key:
+            heapq.heappush(heap, ((c[link] - fixed[link]) / slope[link], link))
+        elif slope[link] > 0:
+            t = max(t, key)
+            p[link], first = first / slope[link], False
+            for k in range(users[0][link], users[0][link + 1]):
+                s = users[1][k]
+                done[s] = True
+                if rising[s]:
+                    switch(s, min(max(t * w[s], low[s]), high[s]), False)
+    return x, p
+
+
+def _simplex(data: NetworkData, run: Run[NetworkCandidate]) -> levels.Level:
+    """One linear program in the path rates and the level. From level to level only bounds change, so it starts warm."""
+    import highspy
+
+    rates = fair_shares(data)
+    scaled = around(data, rates)
+    d, paths = scaled.data, len(data.owner)
+    w = d.weights.copy()
+    A = sp.block_array([[d.routing, None], [d.membership, None], [d.membership, -w[:, None]]], format="csc")
+    lp = highspy.HighsLp()
+    lp.num_row_, lp.num_col_ = A.shape
+    lp.a_matrix_.start_, lp.a_matrix_.index_, lp.a_matrix_.value_ = A.indptr, A.indices, A.data
+    lp.col_cost_ = np.append(np.zeros(paths), -1)
+    lp.col_lower_, lp.col_upper_ = np.zeros(paths + 1), np.full(paths + 1, np.inf)
+    lp.row_lower_ = np.concatenate([np.full(d.m, -np.inf), d.min_rates, np.zeros(d.n)])
+    lp.row_upper_ = np.concatenate([d.capacity, d.max_rates, np.full(d.n, np.inf)])
+    highs = highspy.Highs()
+    tolerances = dict.fromkeys(["primal_feasibility_tolerance", "dual_feasibility_tolerance"], SIMPLEX_TOLERANCE)
+    for name, value in {"output_flag": False, "small_matrix_value": 1e-12, **tolerances}.items():
+        highs.setOptionValue(name, value)
+    highs.passModel(lp)
+    rose = data.weights > 0
+
+    def solve_level(least: Floats, rising: Bools) -> tuple[float, NetworkCandidate] | None:
+        for s in np.flatnonzero(rose & ~rising).tolist():
+            highs.changeRowBounds(d.m + s, least[s] / rates[s], max(d.max_rates[s], least[s] / rates[s]))
+            highs.changeRowBounds(d.m + d.n + s, -np.inf, np.inf)
+        rose[:] = rising
+        highs.setOptionValue("time_limit", highs.getRunTime() + max(run.remaining, 0.0))
+        highs.run()
+        run.checkpoint()
+        if highs.getModelStatus() != highspy.HighsModelStatus.kOptimal:
+            return None
+        solution = highs.getSolution()
+        x, y = np.array(solution.col_value), np.array(solution.row_dual)
+        return scaled.value(x[-1]), scaled.candidate(NetworkCandidate(x[:-1], -y[: d.m]))
+
+    return solve_level

@@ -1,0 +1,90 @@
+"""Newton's method on the prices, for flows with one path each. It wins wherever it applies.
+
+Every rate is its flow's best response, so the unknowns are the prices alone. Each link either is full or has no
+price. A step guesses which, link by link, and solves for the full ones by conjugate gradients. All its tests are
+relative to the prices of the flows on the link, so that prices forty decades apart converge together.
+"""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from convex_apps.core.run import Run
+from convex_apps.core.types import Floats, Ints, Sparse
+from convex_apps.linalg.roundoff import TINY
+from convex_apps.network.data import NetworkCandidate, NetworkData
+from convex_apps.network.engine import normal
+from convex_apps.network.engine.market import Market, first_prices
+
+Steps: TypeAlias = Iterator[tuple[float, Callable[[], NetworkCandidate]]]  # each iterate's error, and the iterate
+
+ITERATIONS = 100
+DAMPING = 0.3  # times the error, it is added to the Hessian's diagonal, and so fades as the prices converge
+SHRINK = 0.1  # the most that a price falls in one early step, so that no route becomes free
+FORCING = 0.1  # by which conjugate gradients reduce a step's residual
+PRODUCTS = 150  # of one step, after which a factorization is the better buy where it is small
+HALVINGS = 12
+FLOOR = 1e-14  # an error at which rounding stops all progress
+
+
+def steps(data: NetworkData, run: Run[NetworkCandidate]) -> Steps:
+    by_link = data.routing.tocsr()
+    squares = by_link if (by_link.data == 1).all() else by_link.power(2)
+    p = first_prices(data, run.checkpoint) if data.start is None else _warm(data, data.start.prices)
+    now = Market(data, p)
+    value, noise = now.dual()
+    for _ in range(ITERATIONS):
+        limited = now.x != now.wanted
+        slope = now.x / (data.exponent * now.q)
+        if limited.any():
+            capped = now.x < now.wanted
+            slope[capped] = (now.x ** (1 + data.exponent) / (data.exponent * data.weights))[capped]
+        curvature = np.maximum(squares @ slope, TINY)
+        unit = now.load / data.link_exponent  # a load that is worth a relative change of 1 in the price
+        level = unit / curvature  # about the price of the cheapest flows on the link
+        relative, room = now.p / level, 1 - now.pressure
+        error = float(np.abs(np.minimum(relative, room)).max())
+        idle = relative < room
+        yield error, partial(NetworkCandidate, now.x, np.where(idle, 0, now.p))
+        if not error > FLOOR:
+            return
+        shrink = min(SHRINK, error)
+        step = np.where(idle, (shrink - 1) * now.p, 0)
+        slope[limited] = 0
+        busy = np.flatnonzero(~idle)
+        A = by_link[busy]
+        b = -(unit * np.maximum(room, -100))[busy] - A @ (slope * (data.routes @ step))
+        step[busy] = _direction(A, busy, slope, curvature, unit, b, error, run)
+        for halving in range(HALVINGS):
+            trial = Market(data, np.maximum(now.p + 0.5**halving * step, np.maximum(shrink * now.p, 1e-290)))
+            if (found := trial.dual())[0] <= value + noise:
+                break
+        else:
+            trial = Market(data, now.p * now.pressure)
+            found = trial.dual()
+        now, (value, noise) = trial, found
+
+
+def _direction(
+    A: Sparse, busy: Ints, slope: Floats, curvature: Floats, unit: Floats, b: Floats, error: float, run: Run[Any]
+) -> Floats:
+    damping, routes = DAMPING * min(error, 1) * curvature[busy], A.T
+
+    def product(v: Floats) -> Floats:
+        run.checkpoint()
+        image: Floats = A @ (slope * (routes @ v)) + damping * v
+        return image
+
+    step, solved = normal.conjugate_gradients(product, b, curvature[busy], unit[busy], FORCING, PRODUCTS)
+    if solved or len(busy) > normal.DENSE_LINKS:
+        return step
+    return normal.factorize([(routes, slope)], damping)(b)
+
+
+def _warm(data: NetworkData, p: Floats) -> Floats:
+    """Earlier prices. A flow whose route was free gets a price, since it might now ask for anything."""
+    if ((data.routes @ p > 0) | np.isfinite(data.max_rates)).all():
+        return np.maximum(p, 1e-290)
+    return np.where(p > 0, p, first_prices(data))

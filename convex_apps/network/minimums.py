@@ -1,0 +1,96 @@
+"""Whether the minimum rates fit, and what they leave for the rest.
+
+Prices p >= 0 charge each flow at least its cheapest route's price q, and no feasible rates are charged more than
+`c'p`. So if the minimums cost more than `c'p` they cannot fit. If they cost just that, every feasible point
+fills the priced links, holds the charged flows at their minimums, and leaves dearer paths empty.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+import scipy.sparse as sp
+
+from convex_apps.core.types import Bools, Floats
+from convex_apps.linalg.roundoff import gamma
+
+if TYPE_CHECKING:
+    from convex_apps.network.data import NetworkData
+
+FULL = 4  # a link is full within this many rounding errors of its load; the repair needs 3 as room
+NOISE = 1e-9  # of a simplex method's multipliers, relative to the largest
+
+
+@dataclass(frozen=True)
+class Reservation:
+    floor: Floats  # path rates that meet the minimums, and leave room on each link that need not be full
+    full: Bools  # links that the minimums fill, those of capacity 0 among them
+    usable: Bools  # paths that can carry something
+    pinned: Bools  # flows that full links hold at their minimums
+    witness: Floats | None = None  # prices at which the minimums provably cost more than the capacities
+
+
+def reserve(data: NetworkData) -> Reservation:
+    if data.multipath and data.min_rates.any():
+        return _reserve_by_splitting(data)
+    c, floor = data.capacity, data.min_rates[data.owner]
+    load = data.routing @ floor if floor.any() else np.zeros(data.m)
+    full = load >= c * (1 - FULL * data.load_error)
+    crossing = data.routes @ (1.0 * full) > 0 if full.any() else np.zeros(len(floor), dtype=bool)
+    over = load * (1 - data.load_error) > c
+    pinned = data.total(1.0 * ~crossing) == 0
+    return Reservation(floor, full, ~crossing | (floor > 0), pinned, 1.0 * over if over.any() else None)
+
+
+def _reserve_by_splitting(data: NetworkData) -> Reservation:
+    """Minimize the worst use of a link. While that is 100%, set aside the links that must be full, and repeat."""
+    c, low = data.capacity, data.min_rates
+    full, pinned = c == 0, np.zeros(data.n, dtype=bool)
+    usable = data.path_capacity > 0
+    floor = np.zeros(len(usable))
+    if (cut_off := (low > 0) & (data.total(1.0 * usable) == 0)).any():
+        crossed = data.routing @ (1.0 * cut_off[data.owner]) > 0
+        return Reservation(floor, full, usable, pinned, 1.0 * (full & crossed))
+    error = gamma(data.n + data.m) + FULL * data.load_error.max(initial=0)
+    while (found := _least_congestion(data, usable, full)) is not None:
+        floor, p = found
+        path_price = data.routes @ p
+        q = data.least(np.where(usable, path_price, np.inf), 0)
+        cost, worth = low[low > 0] @ q[low > 0], c @ p
+        if cost > worth * (1 + error) and (c[full] == 0).all():
+            # Links of no capacity cost nothing to price, and must not offer a cheaper way round.
+            detour = 2 * path_price.max() / data.routing.data.min()
+            used = data.routing @ (1.0 * (low > 0)[data.owner]) > 0
+            return Reservation(floor, full, usable, pinned, np.where(full & used, detour, p))
+        if cost < worth * (1 - error) or not p[~full].any():
+            break
+        full, pinned = full | (p > 0), pinned | (q > 0)
+        usable = usable & (path_price <= np.where(low > 0, q, 0)[data.owner] * (1 + NOISE))
+    return Reservation(np.where(usable, floor, 0), full, usable, pinned)
+
+
+def _least_congestion(data: NetworkData, usable: Bools, full: Bools) -> tuple[Floats, Floats] | None:
+    """Path rates and link prices that the linear program suggests. The callers check both."""
+    from scipy.optimize import linprog
+
+    low = data.min_rates[data.owner]
+    paths, flows = np.flatnonzero(usable & (low > 0)), np.flatnonzero(data.min_rates)
+    unit = np.where(data.capacity > 0, data.capacity, 1)
+    use = sp.diags_array(1 / unit) @ data.routing[:, paths] @ sp.diags_array(low[paths])
+    found = linprog(
+        np.append(np.zeros(len(paths)), 1),
+        A_ub=sp.hstack([use, -1.0 * ~full[:, None]]),
+        b_ub=1.0 * full,
+        A_eq=sp.hstack([data.membership[flows][:, paths], np.zeros((len(flows), 1))]),
+        b_eq=np.ones(len(flows)),
+        options={"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10},
+    )
+    if not found.success:
+        return None
+    share = np.zeros(len(low))
+    share[paths] = np.maximum(found.x[:-1], 0)
+    total = data.total(share)[data.owner]
+    y = -found.ineqlin.marginals
+    return low * share / np.where(total > 0, total, 1), np.where(y > NOISE * y.max(initial=0), y, 0) / unit

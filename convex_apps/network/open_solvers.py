@@ -1,0 +1,150 @@
+"""Networks on CVXPY solvers, which resolve only the flows that carry a visible share of the utility.
+
+So a solve goes in rounds. Each is scaled around the rates so far; it fixes the flows and the prices that it has
+resolved, and leaves the lighter flows to the next, with the fixed prices as tolls on their routes.
+"""
+
+from __future__ import annotations
+
+import copy
+import dataclasses
+from functools import partial
+from itertools import islice
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from convex_apps.core import adapter
+from convex_apps.core.lazy import cp
+from convex_apps.core.result import Rescaled
+from convex_apps.core.run import Run
+from convex_apps.core.types import Bools, Floats, Form
+from convex_apps.network import custom, engine, levels
+from convex_apps.network.conditions import flow_errors
+from convex_apps.network.data import NetworkCandidate, NetworkData
+from convex_apps.network.engine.market import fair_shares, first_guess
+from convex_apps.network.repair import nonnegative
+from convex_apps.network.rescale import Part, around, obvious, open_part, restricted, settled, unblocked
+
+if TYPE_CHECKING:
+    from convex_apps.network.model import NetworkUtility
+
+ROUNDS = 60
+FIXED_FLOW = 1e-3  # of the heaviest flow's `w x^(1 - alpha)`: the least that a flow needs to be fixed
+FIXED_PRICE = 1e-6  # the same for a link's `p c`; it is lower, so that fixed flows keep their prices
+RESCALINGS = 3  # of one round, while its rates turn out far from those that it was scaled around
+NEAR = 0.03  # an answer is polished only if every flow and link is this close to its condition already
+POLISH_STEPS = 8
+
+
+@dataclasses.dataclass(frozen=True)
+class Solver:
+    model: NetworkUtility
+    run: Run[NetworkCandidate]
+    name: str
+    form: Form
+    accuracy: float
+
+    def solve(self, scaled: Part, tolls: Floats | None = None, *, claim: bool = False) -> NetworkCandidate | None:
+        """The answer in the units that `scaled` came from. With `claim` it is the whole problem's value."""
+        model = self.model._with(scaled.data)
+        problem = model._problem(self.form)
+        if tolls is not None and self.form == "primal":
+            x = problem.var_dict["rates" if scaled.data.one_path_each else "path_rates"]
+            problem = cp.Problem(cp.Maximize(problem.objective.expr - tolls @ x), problem.constraints)
+        elif tolls is not None:
+            problem = cp.Problem(problem.objective, [problem.constraints[0].expr <= tolls, *problem.constraints[1:]])
+        if not adapter.submit(problem, self.name, self.accuracy, self.run, scaled.value if claim else None):
+            return None
+        point = model._read(problem, self.form)
+        return scaled.candidate(NetworkCandidate(nonnegative(point.path_rates), nonnegative(point.prices)))
+
+
+def solve(model: NetworkUtility, run: Run[NetworkCandidate], name: str, form: Form) -> None:
+    data, solvers = model.data, [Solver(model, run, name, form, each) for each in adapter.accuracies(name, run.tol)]
+    with np.errstate(all="ignore"):
+        if data.utility is not None:
+            custom.solve(data, run, solvers[0].solve)
+        elif (part := open_part(data)) is None:
+            run.offer(obvious(data))
+        elif data.max_min:
+            for solver in solvers:
+                levels.climb(part, run, partial(_level, solver, part.data, fair_shares(part.data)))
+        else:
+            for solver in solvers:
+                _rounds(solver, part)
+
+
+def first_round(data: NetworkData) -> Part:
+    part = restricted(data, *settled(data))
+    scaled = around(part.data, _expected(part.data))
+    return Rescaled(scaled.data, lambda point: part.candidate(scaled.candidate(point)), scaled.value)
+
+
+def _expected(data: NetworkData) -> Floats:
+    fair = fair_shares(data)
+    return fair if data.max_min else np.maximum(data.total(first_guess(data, fair)[0]), data.min_rates)
+
+
+def _rounds(solver: Solver, part: Part) -> None:
+    d, run = part.data, solver.run
+    rates, x, p = _expected(d), d.reservation.floor, np.zeros(d.m)
+    free, priced, rescalings = np.ones(d.n, dtype=bool), np.zeros(d.m, dtype=bool), 0
+    for _ in range(ROUNDS):
+        # Links whose prices are fixed charge them as tolls, and are widened so that they never bind.
+        widened = unblocked(dataclasses.replace(d, capacity=d.capacity * (1 + 9 * priced)), d.reservation.floor)
+        rest, paths = restricted(widened, x, free), free[d.owner]
+        spent = free * d.weights * rates ** (1 - d.alpha)
+        worth, fixed = spent.max() or 1.0, np.where(priced, p, 0)
+        tolls = np.minimum((d.routes @ fixed * rates[d.owner])[paths] / worth, 1e6) if priced.any() else None
+        scaled = around(rest.data, rates[free])
+        scaled = dataclasses.replace(scaled, value=lambda value, scaled=scaled: part.value(scaled.value(value)))
+        if (found := solver.solve(scaled, tolls, claim=bool(free.all()))) is None:
+            return
+        found = rest.candidate(found)
+        x, p = found.path_rates, np.where(priced, fixed, found.prices)
+        run.offer(part.candidate(NetworkCandidate(x, p)))
+        if not d.alpha.any():
+            return
+        _polish(run, part, NetworkCandidate(x, p))
+        seen = free & ((spent >= FIXED_PRICE * worth) | (d.alpha <= 1))
+        rates = np.where(seen, np.clip(d.total(x), 1e-3 * rates, 1e3 * rates), rates)
+        spent = free * d.weights * rates ** (1 - d.alpha)
+        if rescalings < RESCALINGS and not 0.03 < spent.max() / worth < 30:
+            rescalings += 1
+            continue
+        priced |= (p * d.capacity >= FIXED_PRICE * worth) & (d.routing @ x >= (1 - NEAR) * d.capacity)
+        free, rescalings = free & (spent < FIXED_FLOW * spent.max()), 0
+        if not d.weights[free].any():
+            return
+
+
+def _polish(run: Run[NetworkCandidate], part: Part, point: NetworkCandidate) -> None:
+    """A few Newton steps for the last digits: conic solvers find rates only to the square root of their gap."""
+    data, x = copy.copy(part.data), point.path_rates
+    if not ((data.routing @ x <= (1 + NEAR) * data.capacity).all() and _near(data, x, point.prices)):
+        return
+    data.__dict__["start"] = point
+    for error, iterate in islice(engine.polish(data, run), POLISH_STEPS + 1):
+        if error <= run.tol:
+            run.offer(part.candidate(iterate()))
+
+
+def _near(data: NetworkData, x: Floats, p: Floats) -> bool:
+    """Flows with alpha below 1 may be priced down to rates that no solver resolves, so those count as right."""
+    priced_out = (data.alpha < 1) & (data.total(x) <= FIXED_FLOW * fair_shares(data))
+    return bool(((flow_errors(data, x, p, NEAR) <= NEAR * np.maximum(data.alpha, 1)) | priced_out).all())
+
+
+def _level(
+    solver: Solver, data: NetworkData, rates: Floats, least: Floats, rising: Bools
+) -> tuple[float, NetworkCandidate] | None:
+    """Fixed flows get weight 0. They give up a little, so that the solver's errors cannot make a level infeasible."""
+    least = np.maximum(least * (1 - solver.accuracy), data.min_rates)
+    rest = dataclasses.replace(data, weights=data.weights * rising, min_rates=least)
+    rates = np.where(rising | (least == 0), rates, least)
+    first = bool((rising == (data.weights > 0)).all())
+    found = solver.solve(around(unblocked(rest, data.reservation.floor), rates), claim=first)
+    return (
+        None if found is None else (float(np.min(data.total(found.path_rates)[rising] / data.weights[rising])), found)
+    )
