@@ -27,6 +27,7 @@ from convex_apps.core.result import Rescaled
 from convex_apps.core.run import Run
 from convex_apps.core.types import Form
 
+ENGINES = {"native": "classification.engine:solve"}
 RESCALINGS = 2  # further solves in units taken from the bounds so far
 SAME_UNITS = 30  # a factor in the objective that is not worth another solve
 
@@ -41,6 +42,7 @@ def svm_data(X: Any, y: Any, kernel: Any, intercept: bool, C: float, sample_weig
 
 class SVMBase(Model[SVMData, ClassifierCandidate, SVMResult]):
     result_type = SVMResult
+    engines = ENGINES
     _optimum: float | None = None  # a guess, which sets the units of an open solver's problem
 
     @options(tol=TOL)
@@ -108,6 +110,9 @@ class SVMBase(Model[SVMData, ClassifierCandidate, SVMResult]):
     def _forms(self) -> tuple[Form, ...]:
         return ("primal", "dual")
 
+    def _plan(self) -> tuple[str, ...]:
+        return super()._plan() if self.data.linear else ("CLARABEL", "SCS")
+
     def _polish(self, candidate: ClassifierCandidate) -> ClassifierCandidate:
         return polish.tidy(self.data, candidate)
 
@@ -144,6 +149,7 @@ class SVMBase(Model[SVMData, ClassifierCandidate, SVMResult]):
 
 class NormBallBase(Model[NormBallData, ClassifierCandidate, NormBallResult]):
     result_type = NormBallResult
+    engines = ENGINES
 
     @options(tol=TOL)
     def certify(

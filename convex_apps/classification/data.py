@@ -132,7 +132,7 @@ class SVMData(LabelledPoints):
 
     @property
     def hard(self) -> bool:
-        return self.C == math.inf
+        return math.isinf(self.C) and self.C > 0
 
     @property
     def linear(self) -> bool:

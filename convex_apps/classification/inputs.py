@@ -36,22 +36,40 @@ def points(X: Any) -> Matrix:
 
 
 def new_points(X: Any, width: int, features: Features) -> Matrix:
-    """Points to predict, with a frame's columns picked by name. Plain float arrays are not copied."""
+    """Points to predict, with a frame's columns picked by name. Plain float arrays are not copied or scanned.
+
+    A sparse file lists only the columns that it uses, so sparse rows may have any width: absent columns are zero.
+    """
     if features is not None and hasattr(X, "columns") and tuple(X.columns) != features:
         given = set(X.columns)
         if missing := [name for name in features if name not in given]:
             raise InputError(f"X lacks the training columns {text.some(missing)}; add them.")
         X = X[list(features)]
     ready = type(X) is np.ndarray or (sp.issparse(X) and X.format == "csr")
-    if ready and X.ndim == 2 and X.dtype == np.float64:
-        checks.require_finite("X", X)
-    else:
+    if not (ready and X.ndim == 2 and X.dtype == np.float64):
         X = points(X)
-    if sp.issparse(X) and X.shape[1] <= width:  # a sparse file does not list columns that it never uses
-        return sp.csr_array((X.data, X.indices, X.indptr), shape=(X.shape[0], width))
+    if sp.issparse(X):
+        return widened(X, max(width, X.shape[1]))
     if X.shape[1] != width:
         raise InputError(f"X has {X.shape[1]} columns; give it the {width} that the model was trained on.")
     return X
+
+
+def widened(X: Matrix, width: int) -> Matrix:
+    """X with columns of zeros appended."""
+    if not sp.issparse(X) and X.shape[1] == width:
+        return X
+    X = sp.csr_array(X)
+    return sp.csr_array((X.data, X.indices, X.indptr), shape=(X.shape[0], width))
+
+
+def linear_scores(X: Matrix, w: Floats, b: float) -> Floats:
+    """`X w + b` for new points. A bad entry spoils its row's score, which is cheaper to look at than X."""
+    with np.errstate(all="ignore"):
+        scores: Floats = X @ (w if X.shape[1] == len(w) else np.pad(w, (0, X.shape[1] - len(w)))) + b
+    if not np.isfinite(scores).all():
+        checks.require_finite("X", X)
+    return scores
 
 
 def labels(y: Any, count: int) -> tuple[Floats, NDArray[Any]]:

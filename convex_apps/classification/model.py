@@ -15,7 +15,9 @@ from convex_apps.classification import inputs
 from convex_apps.classification.base import NormBallBase, SVMBase, svm_data
 from convex_apps.classification.data import COST, INTERCEPT, LOSS, RADIUS, NormBallData
 from convex_apps.classification.kernels import Linear
+from convex_apps.classification.path import CostPath, follow
 from convex_apps.core.lazy import cp
+from convex_apps.core.model import SEED, TIME_LIMIT, TOL
 from convex_apps.core.options import Option, options
 
 KERNEL = Option("One of ca.kernels, or a function of two matrices of points.")
@@ -81,6 +83,11 @@ class SoftMarginSVM(SVMBase):
         balance = [y @ a == 0] if self.data.intercept else []
         objective = cp.sum(a) - cp.sum_squares(F.T @ cp.multiply(y, a)) / 2
         return cp.Problem(cp.Maximize(objective), [a >= 0, a <= C, *balance])
+
+    @options(tol=TOL, time_limit=TIME_LIMIT, seed=SEED)
+    def path(self, C: ArrayLike, *, tol: float = 1e-6, time_limit: float | None = None, seed: int = 0) -> CostPath:
+        """Solve and certify for each of many values of C, with warm starts. The time limit is for all of them."""
+        return follow(self, C, tol, time_limit, seed)
 
 
 class NormBallClassifier(NormBallBase):

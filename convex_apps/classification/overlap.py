@@ -1,5 +1,7 @@
 """Finding a witness that the classes overlap. `witness.refute` checks whatever is found here."""
 
+from collections.abc import Callable
+
 import numpy as np
 import scipy.sparse as sp
 
@@ -27,7 +29,9 @@ def refute_equal_rows(data: SVMData) -> None:
             refute(data, np.bincount([i, j], minlength=data.n).astype(np.float64))
 
 
-def refute_nearby(data: SVMData, multipliers: Floats, points: Matrix | None = None) -> None:
+def refute_nearby(
+    data: SVMData, multipliers: Floats, points: Matrix | None = None, tick: Callable[[], None] = lambda: None
+) -> None:
     """Correct rough weights until they are a witness, and raise; or give up. `points` are the rows in feature space.
 
     Each step is the least change, relative to the weights, that makes the means coincide.
@@ -36,6 +40,7 @@ def refute_nearby(data: SVMData, multipliers: Floats, points: Matrix | None = No
         points = data.rows.matrix if data.linear else data.factor
     a = np.maximum(tamed(multipliers), 0)
     for _ in range(CORRECTIONS):
+        tick()
         if not a.any():
             return
         a = np.where(a > NEGLIGIBLE * a.max(), a / a.max(), 0)

@@ -18,10 +18,12 @@ from convex_apps.core.figures import BLUE, GREY, INK, RED, literal
 from convex_apps.core.types import Floats, Ints
 
 if TYPE_CHECKING:
+    from convex_apps.classification.path import CostPath
     from convex_apps.classification.witness import Inseparable
 
 SHOWN = 2000  # points; more only overprint each other
 GRID = 160  # evaluations of f along each axis
+NAMED_WEIGHTS, DRAWN_WEIGHTS = 6, 60  # curves on a path that get a label, and that are drawn at all
 CLASSES = ((-1, BLUE, "o"), (1, RED, "^"))
 
 
@@ -95,6 +97,39 @@ def draw_witness(witness: Inseparable, ax: Axes | None) -> Figure:
         ax.set(xlabel=xlabel, ylabel=ylabel, title="No margin separates the classes")
         _legend(ax)
     return figures.figure_of(ax)
+
+
+def draw_path(path: CostPath, ax: Axes | None) -> Figure:
+    results = sorted(path, key=lambda result: result.data.C)
+    views = [_weights, _counts] if results[0].data.linear else [_counts]
+    if ax is not None:
+        with mpl.rc_context(figures.STYLE):
+            views[0](results, ax)
+        return figures.figure_of(ax)
+    with figures.panels(len(views)) as axes:
+        for view, each in zip(views, axes, strict=True):
+            view(results, each)
+    return figures.figure_of(axes[0])
+
+
+def _weights(results: list[SVMResult], ax: Axes) -> None:
+    C = [result.data.C for result in results]
+    largest = np.argsort(-np.abs(results[-1].w), kind="stable")[:DRAWN_WEIGHTS]
+    for rank, j in enumerate(largest):
+        style: dict[str, Any] = {"color": GREY, "linestyle": "-", "linewidth": 0.5, "zorder": 1}
+        if rank < NAMED_WEIGHTS:
+            style = {"label": _feature(results[0].data, j), "marker": "."}
+        ax.plot(C, [result.w[j] for result in results], **style)
+    ax.set(xscale="log", xlabel="C", ylabel="weight", title="Weights along the path")
+    _legend(ax)
+
+
+def _counts(results: list[SVMResult], ax: Axes) -> None:
+    C = [result.data.C for result in results]
+    ax.plot(C, [len(result.support) for result in results], marker="o", markersize=4, label="support vectors")
+    ax.plot(C, [result.errors for result in results], marker="s", markersize=4, label="training errors")
+    ax.set(xscale="log", xlabel="C", ylabel="points", ylim=(0, None), title="Support vectors and errors")
+    _legend(ax)
 
 
 def _shown(n: int) -> Ints:

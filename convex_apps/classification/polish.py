@@ -14,8 +14,8 @@ HARMLESS_GAP = 1e-8  # dropping idle multipliers may widen the gap up to here
 
 
 @np.errstate(all="ignore")
-def line_search(data: SVMData, candidate: ClassifierCandidate) -> ClassifierCandidate:
-    """The best b for the weights, and then the best scale of both."""
+def line_search(data: SVMData, candidate: ClassifierCandidate, reach: float = 2.0) -> ClassifierCandidate:
+    """The best b for the weights, and then the best scale of both within a factor of `reach`."""
     w, y = tamed(candidate.weights), data.signs
     b = float(tamed(np.asarray(candidate.b))) if data.intercept else 0.0
     margins, errors, square, _ = measure(data, w, b)
@@ -24,7 +24,7 @@ def line_search(data: SVMData, candidate: ClassifierCandidate) -> ClassifierCand
         b, margins, errors = b + shift, margins + y * shift, errors + gamma(data.width) * abs(shift)
     # C multiplies whatever hinge rounding leaves, so points on the margin are put safely beyond it.
     safe = margins - 3 * errors - gamma(2) * abs(b)
-    t = 1.0 if data.hard else best_scale(safe, data.caps, square)
+    t = 1.0 if data.hard else best_scale(safe, data.caps, square, reach)
     return ClassifierCandidate(t * w, t * b, candidate.multipliers)
 
 
@@ -43,16 +43,16 @@ def best_offset(scores: Floats, y: Floats, caps: Floats) -> float:
     return float(kinks[order[np.minimum(ends, len(order) - 1)]].mean())
 
 
-def best_scale(margins: Floats, caps: Floats, square: float) -> float:
-    """The t from 1/2 to 2 that minimizes `square t^2 / 2 + sum caps max(0, 1 - t margins)`."""
-    near = np.flatnonzero((margins > 0.5) & (margins < 2))
+def best_scale(margins: Floats, caps: Floats, square: float, reach: float = 2.0) -> float:
+    """The t from `1 / reach` to `reach` that minimizes `square t^2 / 2 + sum caps max(0, 1 - t margins)`."""
+    near = np.flatnonzero((margins > 1 / reach) & (margins < reach))
     near = near[np.argsort(margins[near])]
     # On piece k, from `ends[k + 1]` up to `ends[k]`, the slope is `square t - pull[k]`.
-    ends = np.concatenate([[2], 1 / margins[near], [0.5]])
-    pull = np.cumsum(np.append((caps * margins) @ (margins <= 0.5), caps[near] * margins[near]))
+    ends = np.concatenate([[reach], 1 / margins[near], [1 / reach]])
+    pull = np.cumsum(np.append((caps * margins) @ (margins <= 1 / reach), caps[near] * margins[near]))
     falling = np.flatnonzero(square * ends[1:] < pull)
     if len(falling) == 0:
-        return 0.5 if square > 0 or pull[-1] < 0 else 1.0
+        return 1 / reach if square > 0 or pull[-1] < 0 else 1.0
     k = falling[0]
     return float(ends[k] if square * ends[k] <= pull[k] else pull[k] / square)
 

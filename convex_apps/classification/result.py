@@ -14,6 +14,7 @@ from convex_apps.classification.certify import certify_norm_ball, certify_svm
 from convex_apps.classification.data import ClassifierCandidate, LabelledPoints, NormBallData, SVMData
 from convex_apps.classification.kernels import Precomputed
 from convex_apps.classification.space import Measured, measure
+from convex_apps.core import checks
 from convex_apps.core.lazy import pd
 from convex_apps.core.result import Result
 from convex_apps.core.types import Floats, Ints, Matrix
@@ -59,6 +60,11 @@ class ClassifierResult(Result[P, ClassifierCandidate]):
         """`y f(x)` for each training point; it is positive where the point is classified rightly."""
         return self.data.signs * self._scores(self.data.X)
 
+    @property
+    def errors(self) -> int:
+        """The number of training points that `predict` gets wrong."""
+        return int(np.count_nonzero((self.data.signs * self.margins > 0) != (self.data.signs > 0)))
+
     def decision_function(self, X: Any) -> Floats:
         """`f(x)` for each row. If X and the training data are both frames, columns are matched by name."""
         return self._scores(inputs.new_points(X, self.data.X.shape[1], self.data.features))
@@ -73,14 +79,13 @@ class ClassifierResult(Result[P, ClassifierCandidate]):
         return pd.DataFrame(columns | {"multiplier": self.multipliers}).rename_axis("row")
 
     def _scores(self, X: Matrix) -> Floats:
-        return np.asarray(X @ self.w + self.b)
+        return inputs.linear_scores(X, self.candidate.weights, self.b)
 
     def _labels(self, scores: Floats) -> NDArray[Any]:
         return self.data.classes.take((scores > 0).view(np.uint8))
 
     def _facts(self) -> dict[str, str]:
-        y = self.data.signs
-        facts = {"errors": f"{np.count_nonzero((y * self.margins > 0) != (y > 0)):,} of {self.data.n:,} in training"}
+        facts = {"errors": f"{self.errors:,} of {self.data.n:,} in training"}
         if self.data.linear and self.data.width <= SHOWN_WEIGHTS:
             facts["w"] = ", ".join(f"{value:.6g}" for value in self.w)
         return facts
@@ -123,10 +128,13 @@ class SVMResult(ClassifierResult[SVMData]):
 
     def _scores(self, X: Matrix) -> Floats:
         data, weights = self.data, self.candidate.weights
+        if isinstance(data.kernel, Precomputed):
+            checks.require_shape("X", X, (None, data.n))
         if data.linear or isinstance(data.kernel, Precomputed):
-            return np.asarray(X @ weights + self.b)
+            return super()._scores(X)
+        checks.require_finite("X", X)
         used = np.flatnonzero(weights)
-        return gram.apply(data.kernel, X, data.X[used], weights[used]) + self.b
+        return gram.apply(data.kernel, X, inputs.widened(data.X[used], X.shape[1]), weights[used]) + self.b
 
     def _title(self) -> str:
         data = self.data

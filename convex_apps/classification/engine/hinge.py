@@ -1,0 +1,91 @@
+"""The linear soft-margin problem as the engines see it, and their own estimates of its bounds."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from convex_apps.classification.polish import best_offset, best_scale
+from convex_apps.classification.rows import squared_lengths
+from convex_apps.core.types import Floats, Ints, Matrix
+
+REACH = 1.01  # a solver's point is near enough that its scale is searched within this factor only
+FEW = 0.2  # a combination of under this share of the rows copies them out first
+
+
+class Point(NamedTuple):
+    w: Floats
+    b: float
+    a: Floats
+
+
+class Bounded(NamedTuple):
+    """A point with its margins and its two objective values, as computed, without error bounds."""
+
+    point: Point
+    margins: Floats
+    lower: float
+    upper: float
+
+    @property
+    def gap(self) -> float:
+        return (self.upper - self.lower) / self.upper if np.isfinite(self.upper - self.lower) else np.inf
+
+
+class Tick(Protocol):
+    """Called often, with any new point and estimated bounds. It raises when the time is up."""
+
+    def __call__(self, point: Point | None = None, lower: float | None = None, upper: float | None = None) -> None: ...
+
+
+@dataclass(frozen=True)
+class Hinge:
+    """Minimize `||w||^2 / 2 + sum caps max(0, 1 - y (X w + b))`. The caps are positive and finite."""
+
+    X: Matrix
+    y: Floats
+    caps: Floats
+    intercept: bool
+
+    @cached_property
+    def squares(self) -> Floats:
+        return squared_lengths(self.X)
+
+    def origin(self) -> Point:
+        return Point(np.zeros(self.X.shape[1]), 0.0, np.zeros(len(self.y)))
+
+    def margins(self, w: Floats, b: float) -> Floats:
+        margins: Floats = self.X @ w
+        margins += b
+        margins *= self.y
+        return margins
+
+    def combination(self, a: Floats) -> Floats:
+        """`w(a) = X'(y a)`."""
+        if self.X.size > 1e5 and np.count_nonzero(used := a != 0) < FEW * len(a):
+            rows = np.flatnonzero(used)
+            return np.asarray((a[rows] * self.y[rows]) @ self.X[rows])
+        return np.asarray((a * self.y) @ self.X)
+
+    def balanced(self, a: Floats) -> Floats:
+        """Multipliers in their box, with the heavier class scaled down."""
+        a = np.clip(a, 0, self.caps)
+        if not self.intercept or not (total := a.sum()) > 0:
+            return a
+        excess = a @ self.y
+        return np.where(self.y * excess > 0, a * ((total - abs(excess)) / (total + abs(excess))), a)
+
+    def bounded(self, point: Point, margins: Floats | None = None) -> Bounded:
+        """The bounds that a point would earn after the line searches. The point itself is left as it is."""
+        margins = self.margins(point.w, point.b) if margins is None else margins
+        a, square, best = self.balanced(point.a), float(point.w @ point.w), margins
+        if self.intercept:
+            best = margins + self.y * best_offset(self.y * margins, self.y, self.caps)
+        t = best_scale(best, self.caps, square, REACH) * (1 + 1e-15)
+        upper = t * t * square / 2 + self.caps @ np.maximum(1 - t * best, 0)
+        combination = self.combination(a)
+        return Bounded(point, margins, float(a.sum() - combination @ combination / 2), float(upper))
+
+    def subset(self, rows: Ints) -> "Hinge":
+        return Hinge(self.X[rows], self.y[rows], self.caps[rows], self.intercept)

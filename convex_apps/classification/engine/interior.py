@@ -1,0 +1,115 @@
+"""A primal-dual interior-point method with Mehrotra's corrector, for problems with few rows or few columns.
+
+It takes 10 to 30 steps whatever C and the scale of the columns are. With `s = caps - a`, it follows
+
+    w = X'(y a),   y'a = 0,   y (X w + b) = 1 + z - x,   a z = s x = mu
+
+where z is a point's excess margin and x its hinge loss.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from convex_apps.classification.engine import normal
+from convex_apps.classification.engine.hinge import Bounded, Hinge, Point, Tick
+from convex_apps.classification.rows import dense
+from convex_apps.core.types import Floats
+
+STEPS = 150
+BOUNDARY = 0.995  # the share of the way to the boundary that a step may go
+PATIENCE = 3  # steps past the tolerance in which the exact active set may still be found
+ALWAYS_COLUMNS = 100  # up to here the system in w is cheap, and it does not mind badly scaled columns
+
+# From the residuals of the three linear equations to the steps in w, b and a.
+Direction = Callable[[Floats, float, Floats], tuple[Floats, float, Floats]]
+
+
+def minimize(problem: Hinge, tol: float, tick: Tick) -> Bounded:
+    y, caps, n = problem.y, problem.caps, len(problem.y)
+    system = _by_columns(problem) if problem.X.shape[1] <= max(n, ALWAYS_COLUMNS) else _by_rows(problem)
+    w, b, a = problem.origin()._replace(a=problem.balanced(caps / 2))
+    state = np.array([[a, caps - a], np.maximum(np.median(a) / np.array([a, caps - a]), [[1], [2]])])
+    a, x = state[0, 0], state[1, 1]  # views of the state [[a, s], [z, x]], which follow every step
+    best, late = None, 0
+    for _ in range(STEPS):
+        tick(point := Point(w, b, a.copy()))
+        margins = problem.margins(w, b)
+        drift, excess, products = problem.combination(a) - w, float(a @ y), state[0] * state[1]
+        ratios = state[1] / state[0]
+        D = 1 / (ratios[0] + ratios[1])
+        direction = system(D)
+        *_, da = direction(drift, excess, 1 - margins)
+        change = np.array([[da, -da], -state[1] - ratios * [da, -da]])
+        if products.sum() < tol * (w @ w / 2 + caps @ x):
+            found = problem.bounded(point, margins)
+            best = found if best is None or found.gap < best.gap else best
+            # Of each pair, the one that the affine step shrinks faster is the one that ends at zero.
+            vertex = _crossover(problem, system, point, margins, D, change[0] / state[0] < change[1] / state[1])
+            if vertex.gap <= max(tol, best.gap):
+                return vertex
+            if (late := late + 1) > (PATIENCE if best.gap <= tol else 3 * PATIENCE):
+                break
+        trial = state + _length(state, change) * change
+        mu = products.mean()
+        target = (mu * min(1.0, (trial[0] * trial[1]).mean() / mu) ** 3 - change[0] * change[1]) / state[0]
+        dw, db, da = direction(drift, excess, 1 - margins + target[0] - target[1])
+        change = np.array([[da, -da], target - state[1] - ratios * [da, -da]])
+        length = BOUNDARY * _length(state, change)
+        if not length > 1e-12:
+            break
+        w, b = w + length * dw, b + length * db
+        state += length * change
+    return best or problem.bounded(point)
+
+
+def _length(state: Floats, change: Floats) -> float:
+    return float(1 / max(1.0, -(change / state).min()))
+
+
+def _crossover(
+    problem: Hinge, system: Callable[[Floats], Direction], point: Point, margins: Floats, D: Floats, ends: Floats
+) -> Bounded:
+    """Put multipliers on the bounds that they are heading for, and the other points exactly on the margin."""
+    a = np.where(ends[0], 0, np.where(ends[1], problem.caps, point.a))
+    direction = system(np.where(ends[0] | ends[1], 1e-30 * D, D))
+    dw, db, da = direction(problem.combination(a) - point.w, float(a @ problem.y), 1 - margins)
+    a = np.where(ends[0] | ends[1], a, np.clip(a + da, 0, problem.caps))
+    return problem.bounded(Point(point.w + dw, point.b + db, a))
+
+
+def _by_columns(problem: Hinge) -> Callable[[Floats], Direction]:
+    rows = np.arange(len(problem.y))
+
+    def system(D: Floats) -> Direction:
+        solve = normal.direct(problem.X, rows, D, 0.0 if problem.intercept else None)
+
+        def direction(drift: Floats, excess: float, shortfall: Floats) -> tuple[Floats, float, Floats]:
+            pull = D * shortfall
+            step = solve(np.append(drift + problem.combination(pull), excess + pull @ problem.y))
+            return step[:-1], step[-1], pull - D * problem.margins(step[:-1], step[-1])
+
+        return direction
+
+    return system
+
+
+def _by_rows(problem: Hinge) -> Callable[[Floats], Direction]:
+    y = problem.y
+    Q = dense(problem.X @ problem.X.T) * y * y[:, None]
+    diagonal = Q.diagonal().copy()
+
+    def system(D: Floats) -> Direction:
+        np.fill_diagonal(Q, diagonal + 1 / D)
+        solve = normal.cholesky(Q)
+        along = solve(y) if problem.intercept else np.zeros_like(y)
+
+        def direction(drift: Floats, excess: float, shortfall: Floats) -> tuple[Floats, float, Floats]:
+            da = solve(shortfall - problem.margins(drift, 0.0))
+            db = (excess + da @ y) / (along @ y) if problem.intercept else 0.0
+            da -= db * along
+            return drift + problem.combination(da), db, da
+
+        return direction
+
+    return system

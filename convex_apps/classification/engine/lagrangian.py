@@ -1,0 +1,164 @@
+"""An augmented Lagrangian method with semismooth Newton steps: the main engine for many rows.
+
+Each stage rounds off the hinge over a band of margins of some `width`, placed by the multipliers so far:
+
+    a = caps clip(u, 0, 1),   u = a_old / caps + (1 - margin) / width
+
+The rounded problem has the gradient `w - w(a)`, and only rows inside the band have curvature, so a Newton step is
+cheap. The width then halves. Newton steps do not mind C or the scale of the columns, and they profit from a start.
+"""
+
+import copy
+
+import numpy as np
+
+from convex_apps.classification.engine import normal
+from convex_apps.classification.engine.hinge import Bounded, Hinge, Point, Tick
+from convex_apps.core.types import Floats, Ints
+
+COLD_WIDTH = 2.0  # puts every row inside the band at w = 0
+WARM_WIDTH = 0.03
+NARROWING = 0.5  # faster narrowing empties the band, and then costs more Newton steps than it saves
+STAGES = 60
+STEPS = 60  # in one stage
+FORCING = 0.1  # a stage ends when Newton's decrement is this share of how far the multipliers have moved
+EXACT = 1e-6  # the same share, once the gap is about to close
+PATIENCE = 8  # stages that may fail to close a gap that should have closed
+DAMPING = 1e-3  # of one row's curvature; it keeps the step in b finite when the band is empty
+SAMPLE = 100  # rows for each column that give a dense Hessian well enough
+KEPT_PER_BAND, KEPT_PER_COLUMN = 3, 8  # a stage works on so many rows nearest the band, and checks the rest after
+CG_ACCURACY, CG_STEPS = 0.1, 300
+
+
+def minimize(problem: Hinge, tol: float, tick: Tick, start: Point | None = None) -> Bounded:
+    state = _State(problem, start or problem.origin(), WARM_WIDTH if start else COLD_WIDTH, tick)
+    best, late = None, 0
+    for _ in range(STAGES):
+        state.solve(EXACT if late else FORCING)
+        a, shortfall = state.a, 1 - state.margins
+        upper = state.v[:-1] @ state.v[:-1] / 2 + problem.caps @ np.maximum(shortfall, 0)
+        tick(state.point(), a.sum() - state.total[:-1] @ state.total[:-1] / 2 - state.v[-1] * state.total[-1], upper)
+        band = state.band()
+        if a[band] @ np.abs(shortfall[band]) <= tol * a.sum():  # about the gap, if the stage was solved exactly
+            state.solve(EXACT)
+            found = problem.bounded(state.point(), state.margins)
+            best = found if best is None or found.gap < best.gap else best
+            if best.gap <= tol or (late := late + 1) > PATIENCE:
+                break
+            state.refresh()
+        state.recentre(state.width * NARROWING)
+    return best or problem.bounded(state.point())
+
+
+class _State:
+    """`v = (w, b)` with its margins, u and a; `total` is `(w(a), y'a)`. All are updated by differences."""
+
+    def __init__(self, problem: Hinge, start: Point, width: float, tick: Tick) -> None:
+        self.problem, self.tick = problem, tick
+        self.v, self.a = np.append(start.w, start.b), start.a
+        self.refresh()
+        self.recentre(width)
+
+    def point(self) -> Point:
+        return Point(self.v[:-1], self.v[-1], self.a)
+
+    def band(self) -> Ints:
+        return np.flatnonzero((self.u > 0) & (self.u < 1))
+
+    def refresh(self) -> None:
+        """Shed the rounding that differences have gathered."""
+        self.margins = self.problem.margins(self.v[:-1], self.v[-1]) if self.v.any() else np.zeros(len(self.a))
+        self.total = np.append(self.problem.combination(self.a), self.a @ self.problem.y)
+        self.peak = self.a.sum()
+
+    def recentre(self, width: float) -> None:
+        if self.peak > 1e3 * self.a.sum():
+            self.refresh()
+        self.width, self.centre = width, self.a / self.problem.caps
+        self.u = self.centre + (1 - self.margins) / width
+        self._follow()
+
+    def solve(self, forcing: float) -> None:
+        """Minimize the rounded problem, on the rows near the band if those are few."""
+        n, d = self.problem.X.shape
+        count = max(KEPT_PER_BAND * len(self.band()), KEPT_PER_COLUMN * d)
+        near = np.zeros(n, dtype=bool)
+        while 3 * count < n and self.problem.X.size > 5e4:
+            distance = np.abs(self.u - 0.5)
+            near |= distance <= np.partition(distance, count)[count]
+            part = self._part(rows := np.flatnonzero(near))
+            part.newton(forcing)
+            step = part.v - self.v
+            change = self.problem.margins(step[:-1], step[-1])
+            u = self.u - change / self.width
+            strays = ~near & (np.clip(u, 0, 1) != np.clip(self.u, 0, 1))
+            if not strays.any():
+                self.v, self.total, self.a = part.v, part.total, self.a.copy()
+                self.u, self.margins = u, self.margins + change
+                self.u[rows], self.a[rows] = part.u, part.a
+                return
+            self._move(step, change)
+            near |= strays
+            count = max(count + count // 4, np.count_nonzero(near) // 2)
+        self.newton(forcing)
+
+    def newton(self, forcing: float) -> None:
+        for _ in range(STEPS):
+            self.tick()
+            descent = self._descent()
+            step = self._system()(descent)
+            decrement = descent @ step
+            moved = self.width * (self.problem.caps @ (np.clip(self.u, 0, 1) - self.centre) ** 2)
+            if not decrement > 0:
+                return
+            self._move(step, self.problem.margins(step[:-1], step[-1]))
+            if decrement < forcing * moved + 1e-20 * self.peak:
+                return
+
+    def _descent(self) -> Floats:
+        return np.append(self.total[:-1] - self.v[:-1], self.total[-1] * self.problem.intercept)
+
+    def _system(self) -> normal.Solve:
+        X, rows = self.problem.X, self.band()
+        damping = DAMPING * self.problem.caps.mean() / self.width if self.problem.intercept else None
+        if X.shape[1] > normal.DIRECT_ORDER:
+            D = self.problem.caps[rows] / self.width
+            return normal.iterative(X, rows, D, damping, CG_ACCURACY, CG_STEPS, self.tick)
+        stride = 1 + len(rows) // (SAMPLE * X.shape[1] + 10_000) if isinstance(X, np.ndarray) else 1
+        rows = rows[::stride]
+        return normal.direct(X, rows, self.problem.caps[rows] * (stride / self.width), damping)
+
+    def _move(self, step: Floats, change: Floats) -> None:
+        """Go along a step, whose effect on the margins is `change`, nearly to the least value."""
+        fall, pull = change / self.width, self.problem.caps * change
+        slope, curvature = -self._descent() @ step, step[:-1] @ step[:-1]
+        if not slope < 0:
+            return
+        before = np.clip(self.u, 0, 1)
+        low, high, t = (0.0, slope), None, 1.0
+        for _ in range(40):
+            derivative = slope + curvature * t + (before - np.clip(self.u - t * fall, 0, 1)) @ pull
+            if abs(derivative) <= -0.1 * slope:
+                break
+            low, high = ((t, derivative), high) if derivative < 0 else (low, (t, derivative))
+            if high is None:
+                t *= 2
+            else:  # the secant, kept off the ends since the derivative is far from linear
+                t = low[0] + (high[0] - low[0]) * min(max(low[1] / (low[1] - high[1]), 0.1), 0.9)
+        else:
+            t = low[0]
+        self.v, self.margins, self.u = self.v + t * step, self.margins + t * change, self.u - t * fall
+        self._follow()
+
+    def _follow(self) -> None:
+        a = self.problem.caps * np.clip(self.u, 0, 1)
+        difference, self.a = a - self.a, a
+        self.total = self.total + np.append(self.problem.combination(difference), difference @ self.problem.y)
+        self.peak = max(self.peak, a.sum())
+
+    def _part(self, rows: Ints) -> "_State":
+        """The same state on some rows. The others keep their multipliers, and so their share of `total`."""
+        part = copy.copy(self)
+        part.problem = self.problem.subset(rows)
+        part.a, part.u, part.margins, part.centre = self.a[rows], self.u[rows], self.margins[rows], self.centre[rows]
+        return part

@@ -1,0 +1,43 @@
+"""Which method solves a linear soft-margin problem."""
+
+from collections.abc import Iterator
+
+import scipy.sparse as sp
+
+from convex_apps.classification.engine import interior, lagrangian
+from convex_apps.classification.engine.hinge import Bounded, Hinge, Point, Tick
+from convex_apps.classification.engine.normal import DIRECT_ORDER
+
+SMALL_ROWS = 300  # up to here the interior-point method is as fast as any, and it ends on the exact solution
+INTERIOR_ENTRIES = 3e7  # beyond this its steps over all rows are too slow for a second opinion
+WORTH_SWEEPING = 100  # passes over the data; if Newton steps cost less, coordinate ascent cannot gain much
+QUICK_FLOPS = 1e9  # Newton steps that cost less are done before compiled code has loaded
+SWEEP_FLOPS = 60  # that a matrix product does in the time that a sweep spends on one entry
+LONG_SWEEP = 2000  # passes allowed where no factorization fits
+
+
+def minimize(problem: Hinge, tol: float, tick: Tick, start: Point | None = None, seed: int = 0) -> Bounded:
+    """The first point whose estimated gap is within `tol`, or else the best of all that were tried."""
+    tried = []
+    for found in _attempts(problem, tol, tick, start, seed):
+        tried.append(found)
+        if found.gap <= tol:
+            break
+    return min(tried, key=lambda found: found.gap)
+
+
+def _attempts(problem: Hinge, tol: float, tick: Tick, start: Point | None, seed: int) -> Iterator[Bounded]:
+    (n, d), entries = problem.X.shape, problem.X.size
+    order = min(n, d)
+    flops = 15.0 * order**3 + (0 if sp.issparse(problem.X) else 10.0 * order * entries)
+    passes = flops / (SWEEP_FLOPS * (entries + n)) if order <= DIRECT_ORDER else LONG_SWEEP
+    if passes > WORTH_SWEEPING and flops > QUICK_FLOPS:
+        from convex_apps.classification.engine import coordinate
+
+        yield coordinate.minimize(problem, tol, tick, start, min(passes, LONG_SWEEP), seed)
+    interior_first = order <= DIRECT_ORDER and n <= max(d, SMALL_ROWS)
+    if interior_first:
+        yield interior.minimize(problem, tol, tick)
+    yield lagrangian.minimize(problem, tol, tick, start)
+    if not interior_first and order <= DIRECT_ORDER and entries <= INTERIOR_ENTRIES:
+        yield interior.minimize(problem, tol, tick)

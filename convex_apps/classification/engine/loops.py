@@ -1,0 +1,86 @@
+"""The compiled loops of the linear engines. Only large or sparse input needs them."""
+
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba.core import cgutils, types
+from numba.extending import intrinsic
+
+from convex_apps.core.jit import fast_kernel
+from convex_apps.core.types import Floats, Ints, Sparse
+
+AHEAD = 2  # rows; about one memory latency of work
+
+
+def unsigned(X: Sparse) -> tuple[Floats, Ints, Ints]:
+    """CSR arrays with unsigned indices, which spare the compiled code a test for negative ones."""
+    return X.data, X.indices.view(f"u{X.indices.itemsize}"), X.indptr.view(f"u{X.indptr.itemsize}")
+
+
+@fast_kernel
+def add_outer_products(values: Floats, columns: Ints, starts: Ints, rows: Ints, D: Floats, H: Floats) -> None:
+    """Add `D (x, 1)(x, 1)'` of each row x, whose columns are sorted, to the lower triangle of H."""
+    last = len(H) - 1
+    for k in range(len(rows)):
+        start, stop = np.uint64(starts[rows[k]]), np.uint64(starts[rows[k] + 1])
+        H[last, last] += D[k]
+        for p in range(start, stop):
+            j, weight = columns[p], D[k] * values[p]
+            H[last, j] += weight
+            for q in range(start, p + np.uint64(1)):
+                H[j, columns[q]] += weight * values[q]
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _prefetch(context: Any, array: Any, index: Any) -> Any:
+    """Start loading `array[index]` into the cache. It never faults."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+        pointer = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+        function = builder.module.declare_intrinsic("llvm.prefetch", [cgutils.voidptr_t], kind)
+        builder.call(function, [pointer, *map(cgutils.int32_t, (0, 3, 1))])  # to read, keep close, as data
+        return context.get_dummy_value()
+
+    return types.void(array, types.intp), generate
+
+
+@fast_kernel
+def sweep(
+    values: Floats, columns: Ints | None, starts: Ints, order: Ints, table: Floats, v: Floats, stiffness: float
+) -> None:
+    """Maximize the dual over each multiplier of `order` in turn. Dense rows come with `columns` None.
+
+    A row of `table` is (y, cap, squared length, a, last excess margin), and v is (w, b).
+    """
+    b = v[-1]
+    for k in range(len(order)):
+        # Rows come in random order, so without this the loop would mostly wait for memory.
+        if k + 2 * AHEAD < len(order):
+            _prefetch(starts, order[k + 2 * AHEAD])
+            _prefetch(table, order[k + 2 * AHEAD] * table.shape[1])
+            first = np.intp(starts[order[k + AHEAD]])
+            for p in range(first, min(np.intp(starts[order[k + AHEAD] + 1]), first + 128), 8):
+                _prefetch(values, p)
+                if columns is not None:
+                    _prefetch(columns, p)
+        i = order[k]
+        start, stop = np.uint64(starts[i]), np.uint64(starts[i + 1])
+        score = 0.0
+        for p in range(start, stop):
+            score += values[p] * (v[p - start] if columns is None else v[columns[p]])
+        y, cap, square, a = table[i, 0], table[i, 1], table[i, 2], table[i, 3]
+        excess = y * (score + b) - 1
+        new = min(max(a - excess / (square + stiffness), 0.0), cap)
+        table[i, 3], table[i, 4] = new, excess
+        if new != a:
+            change = y * (new - a)
+            b += stiffness * change
+            for p in range(start, stop):
+                if columns is None:
+                    v[p - start] += change * values[p]
+                else:
+                    v[columns[p]] += change * values[p]
+    v[-1] = b
