@@ -14,18 +14,18 @@ from .network.model import NetworkUtility as NetworkUtility
 
 __version__: str
 from .classification import kernels as kernels
+from .classification.lift import radial_lift as radial_lift
 from .classification.model import HardMarginSVM as HardMarginSVM
 from .classification.model import NormBallClassifier as NormBallClassifier
 from .classification.model import SoftMarginSVM as SoftMarginSVM
+from .classification.perceptron import perceptron as perceptron
 from .core.saving import load_result as load_result
 from .core.verification import verify as verify
 from .io.graphs import read_graph as read_graph
+from .io.graphs import read_graphs as read_graphs
+from .io.modelfile import load as load
 from .io.tables import read_examples as read_examples
 from .io.tables import read_points as read_points
 from .io.topologies import read_demands as read_demands
 from .io.topologies import read_topology as read_topology
-from .io.graphs import read_graphs as read_graphs
-from .io.modelfile import load as load
 from .sweep import solve_many as solve_many
-from .classification.lift import radial_lift as radial_lift
-from .classification.perceptron import perceptron as perceptron

@@ -13,6 +13,7 @@ class Case:
     optimum: float
     error: float = 1e-15
     well_scaled: bool = True  # plain CVXPY solves primal() and dual() as they stand
+    holds_code: bool = False  # a user's function, which cannot be saved
     open_gap: tuple[str, ...] = ()  # solvers that need not close the gap, only give true bounds
 
     def contains(self, certificate):

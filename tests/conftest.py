@@ -1,3 +1,5 @@
+import gzip
+
 import matplotlib
 import pytest
 from hypothesis import HealthCheck, settings
@@ -20,3 +22,15 @@ def close_figures():
     from matplotlib import pyplot
 
     pyplot.close("all")
+
+
+@pytest.fixture
+def write(tmp_path):
+    """Write a file into a scratch folder, gzipped if its name says so, and give its path."""
+
+    def write(name, content):
+        content = content.encode() if isinstance(content, str) else content
+        (tmp_path / name).write_bytes(gzip.compress(content) if name.endswith(".gz") else content)
+        return tmp_path / name
+
+    return write

@@ -42,12 +42,13 @@ def test_auto_closes_the_gap_and_repeats_itself(case):
 
 
 @each_case
-def test_a_result_can_be_checked_again(case):
+def test_a_saved_result_is_equal_and_can_be_checked_again(case, tmp_path):
     result = case.build().solve()
-    proof = result.certificate
-    _, again = result.certifier(result.data, result.candidate, proof.tol)
-    assert again.optimal
-    assert again.lower >= proof.lower - 1e-9 * proof.scale and again.upper <= proof.upper + 1e-9 * proof.scale
+    assert ca.verify(result).proved.optimal
+    if not case.holds_code:
+        result.save(tmp_path / "saved")
+        assert ca.load_result(tmp_path / "saved") == result
+        assert (checked := ca.verify(tmp_path / "saved", case.build())), checked
 
 
 @pytest.mark.parametrize("name", [name for name, case in CASES.items() if case.well_scaled])

@@ -25,13 +25,13 @@ if TYPE_CHECKING:
 
 def solve(
     model: Model[D, C, R],
-    solver: str,
-    form: str,
-    tol: float,
-    time_limit: float | None,
-    seed: int,
-    progress: Progress,
-    solver_options: Mapping[str, Any] | None,
+    solver: str = "auto",
+    form: str = "auto",
+    tol: float = 1e-6,
+    time_limit: float | None = None,
+    seed: int = 0,
+    progress: Progress = False,
+    solver_options: Mapping[str, Any] | None = None,
     *,
     warn: bool = True,
 ) -> R:

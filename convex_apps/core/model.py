@@ -130,4 +130,4 @@ class Model(ABC, Generic[D, C, R]):
 
     def _solved(self, tol: float) -> R:
         """A quiet solve, for the side of a candidate that `certify` was not given."""
-        return dispatch.solve(self, "auto", "auto", tol, None, 0, False, None, warn=False)
+        return dispatch.solve(self, tol=tol, warn=False)

@@ -64,7 +64,7 @@ class FileGraph(Graph):
 
 
 @options(
-    format=Choice("The file's format. By default its ending and content tell.", ("auto", *FORMATS)),
+    format=Choice("The file's format; auto goes by its ending and content.", ("auto", *FORMATS)),
     complement=Flag("Take the complement, as for a clique instance."),
     weight=Option("The attribute or column of edge weights."),
     node_weight=Option("The attribute of node weights, in GraphML and GML."),
@@ -103,6 +103,18 @@ def read_graph(
             graph = read_markup(path, format)
             node_weights = node_attribute(graph, node_weight)
         return tidied(as_graph(graph, weight), node_weights, complement)
+
+
+def read_graphs(path: PathLike) -> list[FileGraph]:
+    """Every graph of a graph6 or sparse6 collection."""
+    from convex_apps.io.markup import parse_markup
+
+    graphs = []
+    with reading(path):
+        for number, line in enumerate(read_text(path).split("\n"), 1):
+            with reading(f"line {number}"):
+                graphs += [tidied(as_graph(parse_markup(word, "graph6"), None), None, False) for word in line.split()]
+    return graphs
 
 
 def tidied(graph: Graph, node_weights: Floats | None, complement: bool) -> FileGraph:

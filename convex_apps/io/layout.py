@@ -27,15 +27,17 @@ def is_number(cell: str) -> bool:
 
 
 def sniff(text: str) -> Layout:
-    filled = (item for item in enumerate(m[0] for m in re.finditer(r".*\n|.+", text)) if item[1].strip(' \t\n;,|"'))
+    lines = enumerate(match[0] for match in re.finditer(r".*\n|.+", text))
+    filled = ((number, line) for number, line in lines if re.search(r'[^\s;,|"]', line))
     sample = list(islice(filled, SAMPLE_LINES))
     if not sample:
         raise InputError("It holds no rows.")
     splits = {separator: [_split(line, separator) for _, line in sample] for separator in SEPARATORS}
     separator = max(SEPARATORS, key=lambda each: _evenness(splits[each]))
-    only_numbers = all(is_number(cell) for row in splits[separator][1:] for cell in row)
-    if separator == "\t" and only_numbers and splits[" "] == splits["\t"] and not re.search(r"[\t\n]\t", text):
-        separator = " "  # the same so far, and it also reads lines that mix blanks with tabs
+    only_numbers = all(is_number(cell) for row in splits[" "][1:] for cell in row)
+    even = {len(row) for row in splits[" "]} == {max(map(len, splits["\t"]))}
+    if separator == "\t" and only_numbers and even and not re.search(r"[\t\n]\t", text):
+        separator = " "  # no cell is empty or holds a blank, and this also reads lines that mix blanks with tabs
     rows = splits[separator]
     width = _usual_width(rows)
     start = next((k for k, row in enumerate(rows) if not _is_title(row, rows[k + 1 : k + 4], width)), 0)
@@ -43,9 +45,9 @@ def sniff(text: str) -> Layout:
 
 
 def _split(line: str, separator: str) -> list[str]:
-    line = line.replace("\t", " ").strip() if separator == " " else line
+    line = re.sub(r"[\t\f\v]", " ", line).strip(" \n") if separator == " " else line
     try:
-        cells = next(csv.reader(io.StringIO(line), delimiter=separator, skipinitialspace=True))
+        cells = next(csv.reader(io.StringIO(line), delimiter=separator, skipinitialspace=True), [])
     except csv.Error:  # a cell of absurd length, as under the wrong separator
         return [line]
     return [cell.strip() for cell in cells]

@@ -13,7 +13,10 @@ from convex_apps.io.source import PathLike, read_text
 
 
 def read_markup(path: PathLike, format: str) -> Any:
-    text = read_text(path)
+    return parse_markup(read_text(path), format)
+
+
+def parse_markup(text: str, format: str) -> Any:
     try:
         with warnings.catch_warnings(action="ignore"):
             graph = {"graphml": _graphml, "gml": _gml, "graph6": _graph6, "networkx": _edge_list}[format](text)
@@ -38,7 +41,7 @@ def _gml(text: str) -> Any:
 def _graph6(text: str) -> Any:
     lines = text.encode().replace(b">>graph6<<", b"").replace(b">>sparse6<<", b"").split()
     if len(lines) != 1:
-        raise InputError(f"It holds {len(lines)} graphs, and a model takes one.")
+        raise InputError(f"It holds {len(lines)} graphs, and a model takes one; `read_graphs` reads them all.")
     if not lines[0].startswith(b":"):
         return nx.from_graph6_bytes(lines[0])
     require_nodes(20 * nx.readwrite.graph6.data_to_n([c - 63 for c in lines[0][1:9]])[0])  # networkx's nodes are large

@@ -72,7 +72,7 @@ class Sheet:
             if len(commas) and (commas.str.fullmatch(THOUSANDS).all() or cells.str.contains(".", regex=False).any()):
                 self._refuse(column, commas.notna(), "has a comma that may mark decimals or thousands; use a point")
             cells = cells.str.replace(",", ".").str.replace("\N{MINUS SIGN}", "-")
-            self._refuse(column, ~cells.str.fullmatch(layout.NUMBER.pattern) & cells.notna(), "is not a plain number")
+            self._refuse(column, cells.str.fullmatch(layout.NUMBER.pattern).eq(False), "is not a plain number")
         values: Floats = cells.to_numpy(dtype=float, na_value=np.nan)
         self._refuse(column, pd.Series(np.isinf(values), cells.index), "is not a finite number")
         return values
@@ -143,7 +143,6 @@ def _parse(content: bytes, found: layout.Layout, skip: int, verbatim: bool, rows
             na_values=[""],
             skipinitialspace=True,
             skip_blank_lines=False,
-            float_precision="round_trip",
             low_memory=False,
         )
     except ValueError as error:
@@ -161,15 +160,12 @@ def _has_header(top: pd.DataFrame) -> bool:
     body = Sheet(top.iloc[1:], False)
     numbers = [cell for cell in first if layout.is_number(cell)]
     words = [column for column, cell in first.items() if not layout.is_number(cell) and cell.lower() not in MISSING]
-    if len(numbers) > 2 and numbers in ([str(k + start) for k in range(len(numbers))] for start in (0, 1)):
-        if words or not top.iloc[1:].stack().dropna().str.isdigit().all():  # numbered columns
-            if words or numbers[0] == "0":
-                return True
-    elif any(body.is_numeric(column) for column in words):
+    from_zero, from_one = ([str(k + start) for k in range(len(numbers))] for start in (0, 1))
+    if len(numbers) > 2 and numbers in (from_zero, from_one):  # numbered columns, if the rest is unlike them
+        return bool(words) or (numbers == from_zero and not body.cells.stack().dropna().str.isdigit().all())
+    if any(body.is_numeric(column) for column in words):
         return len(words) >= len(numbers)
-    elif not numbers and len(top) > 1 and words:
-        return not any((body.cells[column] == first[column]).any() for column in words)
-    return False
+    return not numbers and not any((body.cells[column] == first[column]).any() for column in words)
 
 
 def _workbook_as_text(path: PathLike, sheet: str | None) -> str:
@@ -182,7 +178,7 @@ def _workbook_as_text(path: PathLike, sheet: str | None) -> str:
     filled = [name for name, cells in sheets.items() if not cells.empty] or list(sheets)[:1]
     if sheet is None and len(filled) > 1:
         raise InputError(f"It has the sheets {some(filled)}; choose one with the option `sheet`.")
-    if sheet is not None and sheet not in sheets:
+    if sheet is not None and str(sheet) not in sheets:
         raise unknown("sheet", sheet, sheets)
-    cells = sheets[sheet or filled[0]].replace(r"\s*[\r\n]\s*", " ", regex=True)
+    cells = sheets[filled[0] if sheet is None else str(sheet)].replace(r"\s*[\r\n]\s*", " ", regex=True)
     return str(cells.to_csv(sep="\t", header=False, index=False, lineterminator="\n"))

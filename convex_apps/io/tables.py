@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -85,18 +86,33 @@ def read_points(
         return _encoded(table, list(table.cells))
 
 
-def read_like(path: PathLike, features: Sequence[Any] | None, width: int, **reader: Any) -> Matrix:
+@options(**{name: option for name, option in TABLE.items() if name != "missing"}, zero_based=ZERO_BASED)
+def read_like(
+    path: PathLike,
+    features: Sequence[Any] | None,
+    width: int,
+    *,
+    ignore: Sequence[str | int] | str | int = (),
+    header: bool | None = None,
+    sheet: str | None = None,
+    zero_based: bool | None = None,
+) -> Matrix:
     """New rows for a classifier that was trained on these columns. A class column may be there or not."""
     with reading(path):
         if suffix(path) in arrays.SUFFIXES:
             return arrays.pick(arrays.read_arrays(path), "X", "")
-        if (sparse := _libsvm(path, reader.get("zero_based"))) is not None:
+        if (sparse := _libsvm(path, zero_based)) is not None:
             return sparse[0]
-        ignore, missing = reader.get("ignore", ()), reader.get("missing", "error")
-        table = _table(path, ignore, missing, reader.get("header"), reader.get("sheet"), features)
+        places = [re.fullmatch(r"column (\d+)(=.*)?", str(feature)) for feature in features or ()]
+        if features is not None and header is None:  # the classifier knows whether its columns had names
+            header = not all(places)
+        table = _table(path, ignore, "error", header, sheet)
         if features is None:
             extra = table.find(*LABEL_NAMES) or table.column(-1) if table.cells.shape[1] == width + 1 else None
             return _encoded(table, [name for name in table.cells if name != extra]).to_numpy()
+        trained = list(dict.fromkeys(f"column {place[1]}" for place in places if place))
+        if all(places) and len(trained) == table.cells.shape[1]:  # only the features, so their places have moved
+            table.cells.columns = trained
         return pd.DataFrame({feature: _feature(table, str(feature)) for feature in features})
 
 
@@ -135,20 +151,11 @@ def _libsvm(path: PathLike, zero_based: bool | None) -> tuple[Matrix, Any] | Non
     return libsvm.parse_libsvm(text, zero_based)
 
 
-def _table(
-    path: PathLike,
-    ignore: Any,
-    missing: str,
-    header: bool | None,
-    sheet: str | None,
-    features: Sequence[Any] | None = None,
-) -> Sheet:
+def _table(path: PathLike, ignore: Any, missing: str, header: bool | None, sheet: str | None) -> Sheet:
     from convex_apps.io.sheet import Sheet, read_sheet
 
-    if header is None and features is not None:  # a classifier knows whether its columns had names
-        header = not all(str(feature).startswith("column ") for feature in features)
     table = read_sheet(path, header, sheet)
-    unwanted = [table.column(name) for name in ([ignore] if isinstance(ignore, str | int) else ignore)]
+    unwanted = [table.column(name) for name in (ignore if isinstance(ignore, list | tuple) else [ignore])]
     table = Sheet(table.cells.drop(columns=unwanted), table.has_header)
     if table.cells.empty:
         raise InputError("Every column is ignored.")
