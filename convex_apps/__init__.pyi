@@ -10,6 +10,8 @@ from .core.result import Result as Result
 from .embedding.model import SemidefiniteEmbedding as SemidefiniteEmbedding
 from .independent_set.model import IndependentSet as IndependentSet
 from .maxcut.model import MaxCut as MaxCut
+from .maxcut.quadratic import QUBO as QUBO
+from .maxcut.quadratic import Ising as Ising
 from .network.model import NetworkUtility as NetworkUtility
 
 __version__: str

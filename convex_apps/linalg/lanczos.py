@@ -66,8 +66,12 @@ def _shrinks(B: Sparse, r: Floats, operations: int) -> bool:
     parts = [(rows, B[rows]) for rows in slices(len(r))]
     p, product = r.copy(), np.empty_like(r)
     square, errors = float(np.vdot(r, r)), 0.0
+
+    def multiply(part: tuple[slice, Sparse]) -> None:
+        product[part[0]] = part[1] @ p
+
     for _ in range(MOST_STEPS):
-        parallel_map(lambda part: np.copyto(product[part[0]], part[1] @ p), parts)
+        parallel_map(multiply, parts)
         curvature, length = float(np.vdot(p, product)), math.sqrt(np.vdot(p, p))
         if not curvature > 0:
             return False

@@ -11,9 +11,9 @@ import math
 import numpy as np
 
 from convex_apps.core import checks
-from convex_apps.core.certificate import Certificate
+from convex_apps.core.certificate import Certificate, relative_gap
 from convex_apps.core.errors import InputError
-from convex_apps.core.types import Floats, Ints
+from convex_apps.core.types import Bools, Floats, Ints
 from convex_apps.linalg import lanczos
 from convex_apps.linalg.definite import dominance_shift, psd_shift
 from convex_apps.linalg.roundoff import down, enclose_sum, error_bound, gamma, up
@@ -51,6 +51,22 @@ def certify(data: MaxCutData, candidate: MaxCutCandidate, tol: float) -> tuple[M
         assumptions=(lanczos.ASSUMPTION,) if "Lanczos" in proof else (),
     )
     return MaxCutCandidate(V, y, rows[m > 0], m[m > 0]), certificate
+
+
+def certify_cut(data: MaxCutData, side: Bools, relaxed: Certificate) -> tuple[float, float, bool]:
+    """The objective at a cut, correctly rounded; a bound on it at every cut; and whether the two meet.
+
+    With whole coefficients they must be equal, and otherwise within the relaxation's tolerance.
+    """
+    coefficients, factors = data.terms(side)
+    value = data.sign * math.fsum((coefficients * factors).tolist())
+    bound = max(relaxed.upper if data.sign > 0 else -relaxed.lower, value)
+    if (coefficients == np.rint(coefficients)).all() and max(np.abs(coefficients).sum(), bound) < 2**52:
+        bound = math.floor(bound) - (math.floor(bound) - value) % data.step
+        optimal = bound == value
+    else:
+        optimal = relative_gap(value, bound, relaxed.scale) <= relaxed.tol
+    return data.sign * value + 0.0, data.sign * bound + 0.0, optimal
 
 
 def _value(data: MaxCutData, V: Floats, terms: Ints, missed: float) -> float:

@@ -14,7 +14,7 @@ from convex_apps.core.graphs import Graph
 from convex_apps.core.options import Choice
 from convex_apps.core.record import Record
 from convex_apps.core.result import Candidate, Rescaled
-from convex_apps.core.types import Floats, Ints, Matrix
+from convex_apps.core.types import Bools, Floats, Ints, Matrix
 from convex_apps.linalg.definite import Plan
 from convex_apps.linalg.roundoff import enclose_sum, power_of_two
 
@@ -107,6 +107,15 @@ class MaxCutData(Record):
         """Kept here so that all certificates of one graph share the ordering of its factorization."""
         return Plan(self.adjacency, chance=True)
 
+    def terms(self, side: Bools) -> tuple[Floats, Ints]:
+        """The objective at a cut is the sum of these coefficients times these factors, each -1, 0 or 1."""
+        return self.edges.weights, 1 * (side[self.edges.tails] != side[self.edges.heads])
+
+    @property
+    def step(self) -> int:
+        """With whole coefficients, any two values of the objective differ by a multiple of this."""
+        return 1
+
     def trivial(self) -> MaxCutCandidate:
         """The empty cut, and the bound that cuts every positive edge and no other."""
         gains, n = np.maximum(self.edges.weights, 0) / 2, self.n
@@ -169,6 +178,19 @@ class QuadraticData(MaxCutData):
             parts = [(i, j, -w / 2), (i, last, w / 2), (j, last, w / 2), (np.arange(n), np.full(n, n), self.linear)]
         tails, heads, weights = map(np.concatenate, zip(*parts, strict=True))
         return _cuttable(Graph(range(n + 1), tails, heads, self.sign * weights))
+
+    def variables(self, side: Bools) -> Ints:
+        apart = side[:-1] != side[-1]
+        values: Ints = 1 - 2 * apart if self.domain == "spin" else 1 * apart
+        return values
+
+    def terms(self, side: Bools) -> tuple[Floats, Ints]:
+        x, graph = self.variables(side), self.graph
+        return np.append(graph.weights, self.linear), np.append(x[graph.tails] * x[graph.heads], x)
+
+    @property
+    def step(self) -> int:
+        return 2 if self.domain == "spin" else 1
 
     def _divided(self, unit: float) -> Self:
         graph = dataclasses.replace(self.graph, weights=self.graph.weights / unit)

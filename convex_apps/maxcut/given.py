@@ -3,7 +3,6 @@
 import dataclasses
 from collections.abc import Callable
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from convex_apps.core import checks

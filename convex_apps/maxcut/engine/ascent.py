@@ -16,7 +16,6 @@ from scipy.linalg import lapack
 from convex_apps.core.memory import require_memory
 from convex_apps.core.run import Run
 from convex_apps.core.threads import single_blas_thread
-from convex_apps.core.types import Floats
 from convex_apps.linalg.lanczos import least_eigenvalue
 from convex_apps.maxcut import certify
 from convex_apps.maxcut.data import MaxCutCandidate, MaxCutData, with_diagonal
