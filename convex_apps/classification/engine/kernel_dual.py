@@ -1,0 +1,113 @@
+"""The dual as the kernel engine sees it: in signed multipliers `x = y a`, with one variable for equal rows.
+
+    maximize y'x - x'Kx / 2   subject to  low <= x <= high,  sum x = 0
+
+Its gradient is `g = y - K x`, and at the optimum `g = b` wherever x is free, which means off its bounds.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+
+from convex_apps.classification import gram, polish
+from convex_apps.classification.certify import feasible_multipliers
+from convex_apps.classification.data import ClassifierCandidate, SVMData
+from convex_apps.core.checks import tamed
+from convex_apps.core.types import Floats, Ints
+from convex_apps.linalg.roundoff import gamma
+
+AT_CAP = 1e-12  # a start's multiplier that is this close to its cap, relatively, was meant to be on it
+
+
+class Estimate(NamedTuple):
+    """The bounds that the certifier should find for the classifier `scale (x, b)`."""
+
+    lower: float
+    upper: float
+    b: float
+    scale: float
+
+    @property
+    def gap(self) -> float:
+        return 1 - self.lower / self.upper if 0 < self.upper < math.inf else 1.0
+
+
+class Dual:
+    """`rows` has one row of the data for each variable; `groups` gives the variable of each row in `present`."""
+
+    def __init__(self, data: SVMData) -> None:
+        self.data = data
+        self.present = np.flatnonzero(data.caps)
+        leaders = _leaders(data, self.present)
+        leads = leaders == np.arange(len(leaders))
+        self.rows, self.groups = self.present[leads], (np.cumsum(leads) - 1)[leaders]
+        self.y, self.lengths = data.signs[self.rows], data.lengths[self.rows]
+        self.caps = np.bincount(self.groups, data.caps[self.present])
+        self.low, self.high = np.minimum(self.y * self.caps, 0), np.maximum(self.y * self.caps, 0)
+
+    def gather(self, multipliers: Floats) -> Floats:
+        """A feasible x from anybody's multipliers."""
+        a = np.bincount(self.groups, feasible_multipliers(self.data, tamed(multipliers))[0][self.present])
+        return self.y * np.where(a >= self.caps * (1 - AT_CAP), self.caps, a)
+
+    def multipliers(self, x: Floats) -> Floats:
+        """Equal rows are filled one after another, which keeps the support small."""
+        totals, caps, a = np.abs(x), self.data.caps, np.zeros(self.data.n)
+        full = self.present[(totals == self.caps)[self.groups]]
+        a[self.rows] = np.minimum(totals, caps[self.rows])
+        a[full] = caps[full]
+        spilling = ((totals > caps[self.rows]) & (totals < self.caps))[self.groups]
+        for row, group in zip(self.present[spilling].tolist(), self.groups[spilling].tolist(), strict=True):
+            a[row] = min(totals[group], caps[row])
+            totals[group] -= a[row]
+        return a
+
+    def estimate(self, x: Floats, g: Floats, roundings: float = 0.0) -> Estimate:
+        """C multiplies whatever hinge is left, so margins are taken to err by so many `roundings`."""
+        scores = self.y - g
+        square = max(float(x @ scores), 0.0)
+        b = polish.best_offset(scores, self.y, self.caps) if self.data.intercept else 0.0
+        margins = self.y * (scores + b) - gamma(roundings) * (self.lengths * (np.abs(x) @ self.lengths) + abs(b))
+        if self.data.hard:
+            worst = float(margins.min())
+            scale, upper = (1 / worst, square / worst / worst / 2) if worst > 0 else (1.0, math.inf)
+        else:
+            scale = polish.best_scale(margins, self.caps, square, 1 + min(1.0, 2 * self.violation(x, g) + 1e-4))
+            upper = scale * scale * square / 2 + self.caps @ np.maximum(1 - scale * margins, 0)
+        return Estimate(float(self.y @ x) - square / 2, float(upper), b, scale)
+
+    def candidate(self, x: Floats, g: Floats) -> ClassifierCandidate:
+        data, a = self.data, self.multipliers(x)
+        support = np.flatnonzero(a)
+        roundings = len(support) + 4.0
+        if data.stored is None and len(support):
+            roundings = gram.roundings(data.kernel, data.X, data.X[support])
+        _, _, b, scale = self.estimate(x, g, 2 * roundings)
+        return ClassifierCandidate(scale * a * data.signs + 0.0, scale * b, a)
+
+    def violation(self, x: Floats, g: Floats) -> float:
+        """The steepest slope of an exchange between two variables, or between one and none without an intercept."""
+        least = -math.inf if self.data.intercept else 0.0
+        return float(np.where(x < self.high, g, least).max() + np.where(x > self.low, -g, least).max())
+
+
+def _leaders(data: SVMData, present: Ints) -> Ints:
+    """For each of these rows, the position of the first that equals it and has its label."""
+    X, positions = data.X, np.arange(len(present))
+    if data.stored is not None:
+        return positions
+    direction = np.random.default_rng(0).random(X.shape[1])
+    keys = X @ direction if sp.issparse(X) else np.einsum("ij,j->i", X, direction)  # BLAS may round equal rows apart
+    leaders = positions.copy()
+    for sign in (-1, 1):
+        side = np.flatnonzero(data.signs[present] == sign)
+        order = side[np.argsort(keys[present[side]])]
+        starts = np.flatnonzero(np.diff(keys[present[order]], prepend=-np.inf))
+        leaders[order] = np.repeat(np.minimum.reduceat(order, starts), np.diff(starts, append=len(order)))
+    followers = np.flatnonzero(leaders != positions)
+    if len(followers):
+        unequal = followers[np.flatnonzero((X[present[followers]] != X[present[leaders[followers]]]).sum(axis=1))]
+        leaders[unequal] = unequal
+    return leaders

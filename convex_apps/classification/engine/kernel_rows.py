@@ -1,0 +1,150 @@
+"""Where the kernel engine gets blocks of K and products with it. None of these holds more than a bounded part of K."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from convex_apps.classification import gram, points
+from convex_apps.classification.data import SVMData
+from convex_apps.core.types import Floats, Ints
+
+CACHED_WORK = 56  # operations in a kernel value from which reading it from memory is clearly quicker
+PLAIN_WORK = 200  # what a value from NumPy or from a user's function is taken to cost
+BATCH_WORK = 2**32  # operations between two looks at the clock: about 0.2 s
+BATCH_ENTRIES = 2**23  # of a temporary block
+
+
+class Source:
+    """The kernel among the given `rows` of the data, from a stored matrix or through NumPy."""
+
+    def __init__(self, data: SVMData, rows: Ints, tick: Callable[[], None]) -> None:
+        self.data, self.rows, self.tick = data, rows, tick
+        self.everyone = np.arange(len(rows))
+        self.work: float = PLAIN_WORK
+        self._memory = np.empty(0)
+
+    def block(self, members: Ints, spare: int) -> Floats:
+        """K among the members, then `spare` rows and columns of zeros; then padding. The next call overwrites it."""
+        q = len(members)
+        pitch = self.pitch(q + spare)
+        if len(self._memory) < pitch**2:
+            self._memory = np.empty(0)
+            self._memory = np.empty(2 * pitch**2)  # pages that are never written cost nothing
+        K = self._memory[: (q + spare) * pitch].reshape(-1, pitch)
+        self.write(members, members, K)
+        K[q:] = K[:, q : q + spare] = 0
+        return K
+
+    def product(self, members: Ints, v: Floats, free: Ints) -> Floats:
+        """`K[:, members] @ v`. The variables in `free` are likely to come again."""
+        total = np.zeros(len(self.rows))
+        for part in self._batches(len(members), len(self.rows)):
+            total += self._multiply(members[part], v[part])
+        return total
+
+    def write(self, members: Ints, columns: Ints, out: Floats) -> None:
+        """Put `K[members, columns]` in the top left of `out`."""
+        for part in self._batches(len(members), len(columns)):
+            self._evaluate(members[part], columns, out[part])
+
+    def pitch(self, count: int) -> int:
+        """The length of a row with room for so many values."""
+        return count
+
+    def _evaluate(self, members: Ints, columns: Ints, out: Floats) -> None:
+        data, left, right = self.data, self.rows[members], self.rows[columns]
+        if data.stored is None:
+            out[:, : len(right)] = gram.block(data.kernel, data.X[left], data.X[right])
+        else:
+            out[:, : len(right)] = data.stored[left].take(right, axis=1) + data.delta * (left[:, None] == right)
+
+    def _multiply(self, members: Ints, v: Floats) -> Floats:
+        out = np.empty((len(members), len(self.rows)))
+        self._evaluate(members, self.everyone, out)
+        return np.asarray(v @ out)
+
+    def _height(self, width: int) -> int:
+        return BATCH_ENTRIES // len(self.rows) + 1
+
+    def _batches(self, count: int, width: int):
+        height = self._height(width)
+        for start in range(0, count, height):
+            self.tick()
+            yield slice(start, min(start + height, count))
+
+
+class Compiled(Source):
+    """A built-in kernel, evaluated afresh each time: with few features, that is as quick as reading it."""
+
+    def __init__(self, data: SVMData, rows: Ints, tick: Callable[[], None]) -> None:
+        super().__init__(data, rows, tick)
+        self.formula = points.formula(data.kernel)
+        self.points = points.pack(self.formula, data.X)
+        self.work = points.work(self.points)
+
+    def pitch(self, count: int) -> int:
+        return points.padded(count)
+
+    def _evaluate(self, members: Ints, columns: Ints, out: Floats) -> None:
+        points.fill(self.formula, self.points, self.rows[columns], self.points, self.rows[members], out)
+
+    def _multiply(self, members: Ints, v: Floats) -> Floats:
+        return points.multiply(self.formula, self.points, self.rows, self.points, self.rows[members], v)
+
+    def _height(self, width: int) -> int:
+        return int(BATCH_WORK / (width * self.work)) + points.DEPTH
+
+
+class Cached(Source):
+    """Keeps the rows of free variables, which change in every round, for a kernel that is dear to evaluate."""
+
+    def __init__(self, source: Source, size: float) -> None:
+        super().__init__(source.data, source.rows, source.tick)
+        self.source, self.work = source, source.work
+        n = len(self.rows)
+        self.kept = np.empty((min(n, int(size / 8 / self.pitch(n))), self.pitch(n)))
+        self.owners = np.zeros(0, np.intp)  # of the rows in use, which come first
+        self.slots = np.full(n, -1)
+
+    def pitch(self, count: int) -> int:
+        return self.source.pitch(count)
+
+    def write(self, members: Ints, columns: Ints, out: Floats) -> None:
+        slots = self.slots[members]
+        absent = np.flatnonzero(slots < 0)
+        self.source.write(members[absent], columns, out)
+        for k in reversed(range(len(absent))):
+            out[absent[k]] = out[k]
+        for k in np.flatnonzero(slots >= 0):
+            self.kept[slots[k]].take(columns, out=out[k, : len(columns)], mode="clip")
+
+    def product(self, members: Ints, v: Floats, free: Ints) -> Floats:
+        n, staying = len(self.rows), np.zeros(len(self.rows), bool)
+        staying[free] = True
+        used = len(self.owners)
+        new = members[staying[members] & (self.slots[members] < 0)][: len(self.kept) - used]
+        self.source.write(new, self.everyone, self.kept[used:])
+        self.owners = np.append(self.owners, new)
+        self.slots[new] = np.arange(used, len(self.owners))
+        here = self.slots[members] >= 0
+        factors = np.bincount(self.slots[members[here]], v[here], len(self.owners))
+        total = factors @ self.kept[: len(factors), :n] + self.source.product(members[~here], v[~here], free)
+        self._release(~staying[self.owners])
+        return np.asarray(total)
+
+    def _release(self, leaving: Floats) -> None:
+        """Move the last rows into the places of those that leave."""
+        used = len(leaving) - np.count_nonzero(leaving)
+        self.slots[self.owners[leaving]] = -1
+        for hole, last in zip(np.flatnonzero(leaving[:used]), used + np.flatnonzero(~leaving[used:]), strict=True):
+            self.kept[hole], self.owners[hole], self.slots[self.owners[last]] = self.kept[last], self.owners[last], hole
+        self.owners = self.owners[:used]
+
+
+def source(data: SVMData, rows: Ints, tick: Callable[[], None], cache: float) -> Source:
+    """The quickest source that keeps at most `cache` bytes of rows."""
+    plain = Source(data, rows, tick)
+    if data.stored is not None:
+        return plain
+    chosen = Compiled(data, rows, tick) if gram.compiled(data.kernel, data.X, data.X) else plain
+    return Cached(chosen, cache) if chosen.work >= CACHED_WORK else chosen
