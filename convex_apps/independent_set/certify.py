@@ -76,7 +76,7 @@ def _theta(data: IndependentSetData, candidate: ThetaCandidate, tol: float) -> t
     V = _unit_trace(tamed(candidate.vectors) * (r > 0)[:, None], r)
     broken, noise = _violation(V, edges, prime)
     residuals = {"constraint violation": broken}
-    if broken > noise:
+    if broken > noise + 1e-12:
         require_memory(32.0 * V.any(axis=1).sum() ** 2, "Making these vectors orthogonal", "Use a smaller graph.")
         V = _unit_trace(feasible_vectors(V, edges, prime), r)
         broken, noise = _violation(V, edges, prime)
@@ -86,7 +86,7 @@ def _theta(data: IndependentSetData, candidate: ThetaCandidate, tol: float) -> t
 
     if r.any() and (y.any() or z.any()):
         t = max(float(tamed(np.array(candidate.bound))), float(data.gains.max()))
-        upper, stretch = _eigenvalue_bound(r, support, np.concatenate([y, z]), t)
+        upper, stretch = eigenvalue_bound(r, support, np.concatenate([y, z]), t)
     else:
         upper, stretch = enclose_sum(data.gains)[1], 0.0  # the one eigenvalue of rr'
     certificate = Certificate(lower=lower, upper=upper, tol=tol, method=THETA, residuals=residuals)
@@ -132,7 +132,7 @@ def _violation(V: Floats, edges: Edges, prime: bool) -> tuple[float, float]:
     return float(broken), float(gamma(2 * rank + 4) * magnitude + gamma(2 * n * n) * broken + n * n * rank * TINY)
 
 
-def _eigenvalue_bound(r: Floats, support: Edges, y: Floats, t: float) -> tuple[float, float]:
+def eigenvalue_bound(r: Floats, support: Edges, y: Floats, t: float) -> tuple[float, float]:
     """`(u, c)` with `lambda_max(rr' + cY) <= u`. Where the guess t is a bound, u is t and c is 1 but for rounding."""
     n = len(r)
     if n <= DENSE_ORDER or len(y) > n * n / 16:

@@ -43,6 +43,11 @@ class Edges:
         return np.searchsorted(arcs, np.arange(self.n + 1) * self.n), (arcs % max(self.n, 1)).astype(np.int32)
 
     @cached_property
+    def arc_edges(self) -> Ints:
+        """The edge of each entry of `neighbours`."""
+        return np.argsort(np.concatenate([self.heads, self.tails]), kind="stable") % max(len(self), 1)
+
+    @cached_property
     def incidence(self) -> Sparse:
         ends = np.column_stack([self.tails, self.heads]).ravel()
         return sp.csr_array((np.ones(len(ends)), ends, 2 * np.arange(len(self) + 1)), shape=(len(self), self.n))

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, ClassVar
 
 import numpy as np
 import scipy.sparse as sp
@@ -42,6 +43,7 @@ class IndependentSet(Model[IndependentSetData, Point, IndependentSetResult]):
     """
 
     result_type = IndependentSetResult
+    engines: ClassVar[Mapping[str, str]] = {"native": "independent_set.engine:solve"}
 
     @options(
         weight=Option("The nodes' weights: a node attribute's name, a mapping or an array.", optional=True),

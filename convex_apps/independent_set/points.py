@@ -8,16 +8,17 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
-from scipy.linalg import eigvalsh_tridiagonal
+from scipy.sparse.linalg import LinearOperator
 
 from convex_apps.core import adapter, checks
 from convex_apps.core.errors import InputError
 from convex_apps.core.lazy import cp
-from convex_apps.core.types import Floats, Form
+from convex_apps.core.types import Floats, Form, Sparse
 from convex_apps.independent_set.data import IndependentSetData, PackingCandidate, Point, ThetaCandidate
 from convex_apps.independent_set.edges import Edges
 from convex_apps.linalg.definite import DENSE_ORDER
 from convex_apps.linalg.gram import gram_factor
+from convex_apps.linalg.lanczos import least_eigenvalue
 
 LANCZOS_STEPS = 1000
 
@@ -73,7 +74,7 @@ def given(data: IndependentSetData, vectors: Any, x: Any, y: Any, z: Any, solved
     return dataclasses.replace(trivial(data) if complete else solved(), **fields)
 
 
-def dual_matrix(edges: Edges, point: ThetaCandidate) -> Any:
+def dual_matrix(edges: Edges, point: ThetaCandidate) -> Sparse:
     """Y, as a sparse matrix."""
     off_edges = Edges(edges.n, point.pairs[:, 0], point.pairs[:, 1]).sparse(point.pair_multipliers)
     return edges.sparse(point.multipliers) + off_edges
@@ -107,17 +108,10 @@ def _with_bound(data: IndependentSetData, point: ThetaCandidate) -> ThetaCandida
     """Suggest t to the certifier, which finds it unaided only on a small graph."""
     if data.n <= DENSE_ORDER or not data.gains.any():
         return point
-    # Lanczos's method. Only the largest value is wanted, and lost orthogonality does not disturb that.
-    r, Y = np.sqrt(data.gains), dual_matrix(data.edges, point)
-    v, before = np.random.default_rng(0).normal(size=data.n), np.zeros(data.n)
-    v /= np.linalg.norm(v)
-    diagonal, beside = [], [0.0]
-    for _ in range(LANCZOS_STEPS):
-        u = Y @ v + r * (r @ v) - beside[-1] * before
-        diagonal.append(float(u @ v))
-        u -= diagonal[-1] * v
-        beside.append(float(np.linalg.norm(u)))
-        if beside[-1] <= 1e-12 * data.gains.max():
-            break
-        v, before = u / beside[-1], v
-    return dataclasses.replace(point, bound=float(eigvalsh_tridiagonal(diagonal, beside[1:-1])[-1]))
+    bound = estimated_bound(np.sqrt(data.gains), dual_matrix(data.edges, point), LANCZOS_STEPS)
+    return dataclasses.replace(point, bound=bound)
+
+
+def estimated_bound(r: Floats, Y: Sparse, steps: int) -> float:
+    """`lambda_max(rr' + Y)` from below, by Lanczos's method."""
+    return -least_eigenvalue(LinearOperator(Y.shape, lambda v: -(Y @ v) - r * (r @ v), dtype=float), steps)
