@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from convex_apps.core import dispatch, text
 from convex_apps.core.errors import InputError
@@ -12,6 +12,9 @@ from convex_apps.core.memory import TooLargeError
 from convex_apps.core.model import SEED, TIME_LIMIT, TOL, Model
 from convex_apps.core.options import Flag, options
 from convex_apps.core.tables import Table
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 @dataclass(frozen=True)
@@ -71,6 +74,14 @@ class Comparison:
 
     def to_frame(self) -> "pd.DataFrame":
         return pd.DataFrame([asdict(row) for row in self.rows])
+
+    def plot(self) -> "Figure":
+        """Each row's claimed value against the bounds that its answer proves."""
+        from convex_apps.core.figures import claims, figure_of, panels
+
+        with panels() as (ax,):
+            claims(self.rows, ax)
+        return figure_of(ax)
 
     def __repr__(self) -> str:
         return self.table().to_text()

@@ -16,6 +16,7 @@ from convex_apps.core.errors import InputError, unknown
 from convex_apps.core.lazy import resolve
 
 if TYPE_CHECKING:
+    from convex_apps.core.compare import Row
     from convex_apps.core.result import Result
 
 # Okabe and Ito's palette. Colour never carries meaning alone: markers, dashes or widths repeat it.
@@ -101,3 +102,22 @@ def history(result: Result[Any, Any], ax: Axes) -> None:
     ax.axhline(result.certificate.tol, color=GREY, linestyle=":", label="tolerance")
     ax.set(yscale="log", xlabel="step", ylabel="relative gap", title="The gap closing")
     ax.legend()
+
+
+def claims(rows: Sequence[Row], ax: Axes) -> None:
+    """A line for each row of a comparison: its proved interval, and a mark at its claimed value."""
+    lower, upper = max(row.lower for row in rows), min(row.upper for row in rows)
+    shown = [v for row in rows for v in (row.claimed, row.lower, row.upper) if math.isfinite(v)] or [0.0]
+    for k, row in enumerate(rows):
+        ends = (max(row.lower, min(shown)), min(row.upper, max(shown)))
+        ax.plot(ends, (k, k), "|-", color=BLUE, markersize=9, label="proved bounds")
+        if math.isfinite(row.claimed):
+            style = ("o", GREEN, "claim, confirmed") if row.optimal else ("X", RED, "claim, not confirmed")
+            ax.plot(row.claimed, k, style[0], color=style[1], markersize=7, label=style[2])
+    if math.isfinite(upper - lower):
+        ax.axvline((lower + upper) / 2, color=GREY, linestyle=":", zorder=0)
+    names = [f"{row.solver}, {row.form}" + f"\nsays {row.status}" * bool(row.status) for row in rows]
+    ax.set_yticks(range(len(rows)), names, fontsize=7.5)
+    ax.set(xlabel="objective value", title="Claimed and proved", ylim=(len(rows) + 1.3, -0.6))
+    handles = {label: handle for handle, label in zip(*ax.get_legend_handles_labels(), strict=True)}
+    ax.legend(handles.values(), handles, loc="lower left", fontsize=7.5)

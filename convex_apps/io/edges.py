@@ -11,7 +11,7 @@ from convex_apps.core.graphs import Graph
 from convex_apps.core.types import Ints
 from convex_apps.io.layout import is_number
 from convex_apps.io.sheet import Sheet, read_sheet, simplified
-from convex_apps.io.source import PathLike
+from convex_apps.io.source import PathLike, folded
 
 SOURCE = ("source", "from", "src", "origin", "tail", "node1", "node a", "from node", "FromNodeId", "start")
 TARGET = ("target", "to", "dst", "destination", "head", "node2", "node b", "to node", "ToNodeId", "end", "sink", "dest")
@@ -33,7 +33,7 @@ def read_pairs(path: PathLike, header: bool | None, sheet: str | None) -> tuple[
     return table, source, target
 
 
-def node_codes(table: Sheet, source: str, target: str) -> tuple[tuple[Hashable, ...], Ints, Ints]:
+def node_codes(table: Sheet, source: str, target: str, exact: bool) -> tuple[tuple[Hashable, ...], Ints, Ints]:
     """The nodes in order of appearance, as integers if all are written so, and each row's two ends among them."""
     codes, words = pd.factorize(np.column_stack([table.texts(source), table.texts(target)]).ravel())
     nodes: list[Hashable] = words.tolist()
@@ -42,10 +42,17 @@ def node_codes(table: Sheet, source: str, target: str) -> tuple[tuple[Hashable, 
     elif all(re.fullmatch(r"[0-9]+(\.0+|\.[0-9]+e\+[01][0-9])", word) and float(word).is_integer() for word in words):
         merged, whole = pd.factorize(np.array([int(float(word)) for word in words]))  # as numpy.savetxt writes them
         codes, nodes = merged[codes], whole.tolist()
+    elif not exact:
+        spellings: dict[str, str] = {}
+        for word in words:
+            if (other := spellings.setdefault(folded(word), word)) != word:
+                raise InputError(
+                    f"The nodes {other!r} and {word!r} look like one; spell them alike, or set `exact_names`."
+                )
     return tuple(nodes), codes[0::2].astype(np.int64), codes[1::2].astype(np.int64)
 
 
-def read_edge_list(path: PathLike, weight: str | None, header: bool | None, sheet: str | None) -> Graph:
+def read_edge_list(path: PathLike, weight: str | None, header: bool | None, sheet: str | None, exact: bool) -> Graph:
     table, source, target = read_pairs(path, header, sheet)
     others = [column for column in table.cells if column not in (source, target)]
     column = None
@@ -59,7 +66,7 @@ def read_edge_list(path: PathLike, weight: str | None, header: bool | None, shee
             'For an adjacency matrix, give the format "matrix".'
         )
     weights = np.ones(len(table.cells)) if column is None else table.numbers(column)
-    return Graph(*node_codes(table, source, target), weights)
+    return Graph(*node_codes(table, source, target, exact), weights)
 
 
 def read_matrix(path: PathLike, header: bool | None, sheet: str | None) -> pd.DataFrame:

@@ -16,7 +16,7 @@ from convex_apps.core.options import Choice, Flag, Option, options
 from convex_apps.core.types import Floats
 from convex_apps.io import arrays, numbered
 from convex_apps.io.source import PathLike, read_text, reading, suffix
-from convex_apps.io.tables import HEADER, SHEET
+from convex_apps.io.tables import EXACT_NAMES, HEADER, SHEET
 
 FORMATS = {
     "gset": (),
@@ -70,6 +70,7 @@ class FileGraph(Graph):
     node_weight=Option("The attribute of node weights, in GraphML and GML."),
     header=HEADER,
     sheet=SHEET,
+    exact_names=EXACT_NAMES,
 )
 def read_graph(
     path: PathLike,
@@ -80,6 +81,7 @@ def read_graph(
     node_weight: str | None = "weight",
     header: bool | None = None,
     sheet: str | None = None,
+    exact_names: bool = False,
 ) -> FileGraph:
     """A file that lists both directions of every edge gives each edge once."""
     with reading(path):
@@ -92,11 +94,14 @@ def read_graph(
             graph = _matrix_market(read_text(path))
         elif format == "matrix" and suffix(path) in arrays.SUFFIXES:
             graph = as_graph(arrays.pick(arrays.read_arrays(path), "adjacency", "A", ""), weight)
-        elif format in ("edges", "matrix"):
-            from convex_apps.io.edges import read_edge_list, read_matrix
+        elif format == "matrix":
+            from convex_apps.io.edges import read_matrix
 
-            reads_list = format == "edges"
-            graph = read_edge_list(path, weight, header, sheet) if reads_list else read_matrix(path, header, sheet)
+            graph = read_matrix(path, header, sheet)
+        elif format == "edges":
+            from convex_apps.io.edges import read_edge_list
+
+            graph = read_edge_list(path, weight, header, sheet, exact_names)
         else:
             from convex_apps.io.markup import read_markup
 

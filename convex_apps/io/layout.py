@@ -41,6 +41,11 @@ def sniff(text: str) -> Layout:
     rows = splits[separator]
     width = _usual_width(rows)
     start = next((k for k, row in enumerate(rows) if not _is_title(row, rows[k + 1 : k + 4], width)), 0)
+    if any("," in cell and is_number(cell) for row in rows[start:] for cell in row):
+        edge = f'["\\s{re.escape(separator)}]'
+        if grouped := re.search(rf"{edge}(-?[1-9]\d{{0,2}}(?:\.\d{{3}})+)(?:{edge}|$)", text):
+            line = text.count("\n", 0, grouped.start(1)) + 1
+            raise InputError(f"Line {line}: beside decimal commas, {grouped[1]!r} may mean thousands; drop its point.")
     return Layout(separator, sample[start][0], width, max(map(len, rows[start:])))
 
 

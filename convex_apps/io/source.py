@@ -2,6 +2,7 @@
 
 import gzip
 import os
+import unicodedata
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -27,6 +28,12 @@ def reading(path: PathLike) -> Iterator[None]:
         yield
     except InputError as error:
         raise type(error)(str(error) if str(error).startswith(f"{path}: ") else f"{path}: {error}") from None
+
+
+def folded(word: str) -> str:
+    """A word without its letter case, spacing and Unicode form. A single letter is a code, and keeps its case."""
+    word = " ".join(unicodedata.normalize("NFKC", word).split())
+    return word.casefold() if len(word) > 1 else word
 
 
 def require_size(size: int) -> None:

@@ -14,7 +14,7 @@ from convex_apps.core.memory import require_memory
 from convex_apps.core.options import Choice, Flag, Option, options
 from convex_apps.core.types import Matrix
 from convex_apps.io import arrays, libsvm
-from convex_apps.io.source import PathLike, read_text, reading, suffix
+from convex_apps.io.source import PathLike, folded, read_text, reading, suffix
 
 if TYPE_CHECKING:
     from convex_apps.io.sheet import Sheet
@@ -23,6 +23,7 @@ LABEL_NAMES = ("label", "class", "target")
 
 HEADER = Flag("Whether a table's first row names its columns. By default its cells tell.", optional=True)
 SHEET = Option("The sheet to read, where a workbook has several.")
+EXACT_NAMES = Flag("Take names that differ only in letter case for different nodes.")
 TABLE = {
     "ignore": Option("Columns to leave out, by name or by place."),
     "missing": Choice("What to do about rows with missing values.", ("error", "drop")),
@@ -166,16 +167,12 @@ def _table(path: PathLike, ignore: Any, missing: str, header: bool | None, sheet
 
 
 def _categories(table: Sheet, column: str) -> pd.Series:
-    """Text in which words that differ in letter case alone have one spelling."""
+    """Text in which words that differ in letter case or spacing alone have one spelling."""
     cells = table.texts(column)
     spellings: dict[str, str] = {}
     for word in cells.value_counts().index:
-        spellings.setdefault(_folded(word), word)
-    return cells.map({word: spellings[_folded(word)] for word in cells.unique()})
-
-
-def _folded(word: str) -> str:
-    return word.lower() if len(word) > 1 else word  # single letters are codes, where case may matter
+        spellings.setdefault(folded(word), word)
+    return cells.map({word: spellings[folded(word)] for word in cells.unique()})
 
 
 def _encoded(table: Sheet, columns: list[str]) -> pd.DataFrame:
@@ -184,7 +181,9 @@ def _encoded(table: Sheet, columns: list[str]) -> pd.DataFrame:
         if table.is_numeric(column):
             encoded[column] = table.numbers(column)
             continue
-        codes, words = pd.factorize(_categories(table, column), sort=True)
+        cells = _categories(table, column)
+        words = sorted(cells.unique(), key=folded)
+        codes = pd.Index(words).get_indexer(cells)
         remedy = f"Leave {column!r} out with the option `ignore`."
         if len(words) == len(codes) > 20:
             raise InputError(f"Every row has its own text in {column!r}, so it names rows. {remedy}")
@@ -199,5 +198,5 @@ def _feature(table: Sheet, feature: str) -> Any:
     for cut in (k for k, character in enumerate(feature) if character == "="):
         if (column := table.find(feature[:cut])) is not None:
             cells = table.texts(column).map(lambda cell: f"{cell:g}" if isinstance(cell, float) else str(cell))
-            return (cells.map(_folded) == _folded(feature[cut + 1 :])).to_numpy(float)
+            return (cells.map(folded) == folded(feature[cut + 1 :])).to_numpy(float)
     raise InputError(f"It has no column {feature.split('=')[0]!r}, which the classifier was trained on.")

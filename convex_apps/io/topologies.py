@@ -9,8 +9,8 @@ from convex_apps.core.errors import InputError, unknown
 from convex_apps.core.lazy import pd
 from convex_apps.core.options import Flag, options
 from convex_apps.io.graphs import detect
-from convex_apps.io.source import PathLike, reading
-from convex_apps.io.tables import HEADER, SHEET
+from convex_apps.io.source import PathLike, folded, reading
+from convex_apps.io.tables import EXACT_NAMES, HEADER, SHEET
 
 DEMAND_NUMBERS = ("weight", "min_rate", "max_rate", "alpha")
 
@@ -19,9 +19,15 @@ DEMAND_NUMBERS = ("weight", "min_rate", "max_rate", "alpha")
     directed=Flag("Whether a table's links are one-way. By default they are if all have an opposite.", optional=True),
     header=HEADER,
     sheet=SHEET,
+    exact_names=EXACT_NAMES,
 )
 def read_topology(
-    path: PathLike, *, directed: bool | None = None, header: bool | None = None, sheet: str | None = None
+    path: PathLike,
+    *,
+    directed: bool | None = None,
+    header: bool | None = None,
+    sheet: str | None = None,
+    exact_names: bool = False,
 ) -> Any:
     """A networkx multigraph, from GraphML, GML or a table of links.
 
@@ -34,7 +40,7 @@ def read_topology(
         if (format := detect(path)) in ("graphml", "gml", "networkx"):
             return read_markup(path, format)
         table, source, target = read_pairs(path, header, sheet)
-        nodes, tails, heads = node_codes(table, source, target)
+        nodes, tails, heads = node_codes(table, source, target, exact_names)
         others = [column for column in table.cells if column not in (source, target)]
         capacity = table.find("capacity") if table.has_header else next(iter(others), None)
         fields = pd.DataFrame(
@@ -74,15 +80,15 @@ def read_demands(path: PathLike, nodes: Iterable[Hashable]) -> pd.DataFrame:
     from convex_apps.io.edges import read_pairs
 
     exact = {str(node): node for node in nodes}
-    folded = {name.lower(): node for name, node in exact.items()}
-    known = (folded if len(folded) == len(exact) else {}) | exact
+    loose = {folded(name): node for name, node in exact.items()}
+    known = (loose if len(loose) == len(exact) else {}) | exact
     with reading(path):
         table, source, target = read_pairs(path, None, None)
         columns: dict[str, Any] = {}
         for side, column in (("source", source), ("target", target)):
             columns[side] = []
             for line, word in table.texts(column).items():
-                if (node := known.get(word, known.get(word.lower()))) is None:
+                if (node := known.get(word, known.get(folded(word)))) is None:
                     raise InputError(f"Line {line}: {unknown('node', word, exact)}")
                 columns[side].append(node)
         unread = [column for column in table.cells if column not in (source, target)]

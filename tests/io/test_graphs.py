@@ -78,6 +78,7 @@ def test_names_stay_as_written(write):
         ("g.clq", "p edge 3 2\ne 1 2\n", "promises 2 edges"),
         ("g.graph", "3 2\n2\n1 3\n1\n", "both of its ends"),
         ("g.graphml", FILES["path.graphml"][:-30], "line"),
+        ("g.csv", "source,target\nOslo,b\noslo,c\n", "look like one"),
         ("g.csv", "source,target\na,b\nc,\n", "Line 3, column 'target'"),
         ("g.csv", "source,target,cost,length\na,b,1,2\n", "name one as `weight`"),
     ],
