@@ -4,6 +4,7 @@ Only the chosen command's module is imported, so that `--help` answers at once.
 """
 
 import argparse
+import io
 import os
 import sys
 import warnings
@@ -26,6 +27,8 @@ EXIT_HELP = "exit codes: 0 optimal, 1 not verified, 2 bad input, 3 gap not close
 
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a name that the terminal cannot show must not end the command
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("always", NotOptimalWarning)

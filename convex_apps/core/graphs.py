@@ -24,11 +24,14 @@ class Graph(Record):
     weights: Floats
 
     def __post_init__(self) -> None:
+        self.__dict__["weights"] = np.asarray(self.weights, dtype=np.float64)
         checks.require_finite("edge weights", self.weights)
+        checks.require_shape("edge weights", self.weights, (None,))
         for ends in (self.tails, self.heads):
             checks.require_shape("the edge list", ends, (self.weights.size,))
             if ends.dtype.kind != "i" or (ends.size and not 0 <= ends.min() <= ends.max() < len(self.nodes)):
                 raise InputError(f"Edges must join nodes at positions 0 to {len(self.nodes) - 1}.")
+        self.__dict__.update(tails=np.asarray(self.tails, dtype=np.int64), heads=np.asarray(self.heads, dtype=np.int64))
 
     def __str__(self) -> str:
         return f"{len(self.nodes):,} nodes, {len(self.tails):,} edges"
@@ -44,8 +47,8 @@ def as_graph(graph: Any, weight: Hashable | None) -> Graph:
         return _from_networkx(graph, weight)
     if not isinstance(graph, Graph):
         graph = _from_adjacency(graph)
-    weights = np.ones(len(graph.tails)) if weight is None else np.array(graph.weights, dtype=np.float64)
-    return Graph(graph.nodes, graph.tails.astype(np.int64), graph.heads.astype(np.int64), weights)
+    weights = np.ones(len(graph.tails)) if weight is None else graph.weights.copy()
+    return Graph(graph.nodes, graph.tails.copy(), graph.heads.copy(), weights)
 
 
 def _from_networkx(graph: Any, weight: Hashable | None) -> Graph:

@@ -74,7 +74,7 @@ def _read(archive: zipfile.ZipFile) -> Result[Any, Any]:
             array = np.lib.format.read_array(member, allow_pickle=False)
         if array.dtype.kind not in "biufUSMm":
             raise TypeError(f"{name} holds {array.dtype}")
-        return array
+        return array.astype(np.float64, copy=False) if array.dtype.kind == "f" else array  # as every proof assumes
 
     result = decode(document["result"], fetch)
     if not isinstance(result, Result):

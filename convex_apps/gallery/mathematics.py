@@ -70,10 +70,10 @@ def _network(data: Any) -> Statement:
     rates = r"x_{\min} \leq x \leq x_{\max}" if limited else r"x \geq 0"
     legend += " A flow's rate is the sum over its paths, and it pays the price of the cheapest." * data.multipath
     utility = r"\min_s\, x_s / w_s" if data.max_min else r"\Sigma_s\, w_s U(x_s)"
-    surplus = r"\max_x [U(x) - p^\top Rx]" if data.max_min else r"\Sigma_s \max_{x_s} [w_s U(x_s) - x_s (R^\top p)_s]"
+    surplus = r"\max_x [U(x) - p^T Rx]" if data.max_min else r"\Sigma_s \max_{x_s} [w_s U(x_s) - x_s (R^T p)_s]"
     legend += " U is the objective." if data.max_min else " U(x) is log x at α = 1, and otherwise x^(1 - α) / (1 - α)."
     return Statement(
-        ("maximize", utility, r"Rx \leq c", rates), ("minimize", rf"c^\top p + {surplus}", r"p \geq 0"), legend
+        ("maximize", utility, r"Rx \leq c", rates), ("minimize", rf"c^T p + {surplus}", r"p \geq 0"), legend
     )
 
 
@@ -113,16 +113,16 @@ def _max_cut(data: Any) -> Statement:
 def _independent_set(data: Any) -> Statement:
     if data.linear:
         return Statement(
-            ("maximize", r"w^\top x", r"Ax \leq 1", r"0 \leq x \leq 1"),
-            ("minimize", r"\Sigma_k\, y_k + \Sigma_i\, z_i", r"A^\top y + z \geq w", r"y \geq 0,\ z \geq 0"),
+            ("maximize", r"w^T x", r"Ax \leq 1", r"0 \leq x \leq 1"),
+            ("minimize", r"\Sigma_k\, y_k + \Sigma_i\, z_i", r"A^T y + z \geq w", r"y \geq 0,\ z \geq 0"),
             f"The nodes weigh w, and A has a row of ones for each {data.relaxation.removesuffix('_lp')}.",
         )
     prime = data.relaxation == "theta_prime"
     entries = [r"X_{ij} = 0\ \mathrm{on\ edges}", *[r"X_{ij} \geq 0\ \mathrm{off\ edges}"] * prime]
     free = (r"Y_{ij} \geq 0" if prime else "Y_{ij} = 0") + r"\ \mathrm{off\ edges}"
     return Statement(
-        ("maximize", r"r^\top X r", r"\mathrm{tr}\, X = 1,\ X \succeq 0", *entries),
-        ("minimize", r"\lambda_{\max}(r r^\top + Y)", free),
+        ("maximize", r"r^T X r", r"\mathrm{tr}\, X = 1,\ X \succeq 0", *entries),
+        ("minimize", r"\lambda_{\max}(r r^T + Y)", free),
         "The vector r holds the square roots of the nodes' weights.",
     )
 

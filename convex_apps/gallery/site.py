@@ -36,7 +36,9 @@ def require_ours(out: Path, cards: Sequence[Card]) -> None:
 def write_example(out: Path, example: Example) -> None:
     card, folder = example.card, out / example.card.name
     folder.mkdir(parents=True, exist_ok=True)
+    copied = [path for path in card.model.files() if _beside(path, card)]
     facts = {
+        "copied": copied,
         "card": card,
         "example": example,
         "source": read_text(card.path).strip(),
@@ -47,7 +49,7 @@ def write_example(out: Path, example: Example) -> None:
     _render("example.html", folder / "index.html", facts)
     _render("example.md", folder / "README.md", facts)
     pictures = {f"{view}.png": png for view, png in example.figures.items()}
-    files = {path.name: path.read_bytes() for path in card.model.files() if _beside(path, card)}
+    files = {path.name: path.read_bytes() for path in copied}
     files |= {card.path.name: card.path.read_bytes(), "card.png": next(iter(pictures.values())), **pictures}
     for name, content in files.items():
         if name not in ("index.html", "README.md"):
