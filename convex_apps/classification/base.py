@@ -28,6 +28,7 @@ from convex_apps.core.run import Run
 from convex_apps.core.types import Form
 
 ENGINES = {"native": "classification.engine:solve"}
+FACTORED_ORDER = 1500  # beyond it an open solver takes minutes under a kernel, so "auto" does not fall back on one
 RESCALINGS = 2  # further solves in units taken from the bounds so far
 SAME_UNITS = 30  # a factor in the objective that is not worth another solve
 
@@ -111,7 +112,7 @@ class SVMBase(Model[SVMData, ClassifierCandidate, SVMResult]):
         return ("primal", "dual")
 
     def _plan(self) -> tuple[str, ...]:
-        return super()._plan() if self.data.linear else ("CLARABEL", "SCS")
+        return super()._plan() if self.data.linear or self.data.n <= FACTORED_ORDER else tuple(self.engines)
 
     def _polish(self, candidate: ClassifierCandidate) -> ClassifierCandidate:
         return polish.tidy(self.data, candidate)

@@ -30,7 +30,9 @@ def certify_svm(data: SVMData, candidate: ClassifierCandidate, tol: float) -> Gr
     lower = down(down(down(enclose_sum(a)[0] * (1 - slip), 2) - seen.dual_square / 2))
     if data.hard:
         worst = _worst_margin(seen)
-        settled = abs(worst - 1) <= 4 * (seen.errors.max() + gamma(2) * abs(b))
+        # Dividing would round every coefficient, which can move a margin by more than its computed error.
+        reach = 0.0 if data.linear else data.lengths.max() * (np.abs(w) @ data.lengths)
+        settled = abs(worst - 1) <= 4 * (seen.errors.max() + gamma(2) * abs(b) + gamma(0) * reach)
         if worst > 0 and not settled and max(np.abs(w).max(), abs(b)) / worst <= checks.LARGEST**1.5:
             w, b = w / worst, b / worst
             seen = measure(data, w, b)

@@ -34,7 +34,7 @@ def boundary(result: ClassifierResult[Any], ax: Axes) -> None:
     direction of largest spread.
     """
     data, svm = result.data, isinstance(result, SVMResult)
-    rows = _shown(data.n)
+    rows = shown(data.n)
     levels = [(0, "-", "boundary")] + [(-1, "--", "margins"), (1, "--", "_")] * svm
     if data.X.shape[1] == 2 and not _precomputed(data):
         places = dense(data.X[rows])
@@ -46,7 +46,7 @@ def boundary(result: ClassifierResult[Any], ax: Axes) -> None:
             if f.min() < level < f.max():
                 ax.contour(xs, ys, f, [level], colors=INK, linestyles=dashes, linewidths=1.0 if level else 1.6)
                 ax.plot([], [], color=INK, linestyle=dashes, label=label)
-        ax.set(xlabel=_feature(data, 0), ylabel=_feature(data, 1))
+        ax.set(xlabel=feature(data, 0), ylabel=feature(data, 1))
     else:
         single = data.X.shape[1] == 1
         across = dense(data.X[rows])[:, 0] if single else _components(data, rows)[:, 0]
@@ -54,17 +54,17 @@ def boundary(result: ClassifierResult[Any], ax: Axes) -> None:
         _scatter(ax, data, rows, places)
         for level, dashes, label in levels:
             ax.axhline(level, color=INK, linestyle=dashes, linewidth=1.0 if level else 1.6, label=label)
-        ax.set(xlabel=_feature(data, 0) if single else "first principal component", ylabel="f(x)")
+        ax.set(xlabel=feature(data, 0) if single else "first principal component", ylabel="f(x)")
     if svm:
         _rings(ax, places[result.multipliers[rows] > 0], "support vectors", len(rows))
     sample = "" if len(rows) == data.n else f" ({len(rows):,} of {data.n:,} points)"
     ax.set_title(("Boundary and margins" if svm else "Boundary") + sample)
-    _legend(ax)
+    legend(ax)
 
 
 def margins(result: ClassifierResult[Any], ax: Axes) -> None:
     """Each multiplier against its point's margin: complementary slackness, made visible."""
-    rows = _shown(result.data.n)
+    rows = shown(result.data.n)
     _scatter(ax, result.data, rows, np.column_stack([result.margins[rows], result.multipliers[rows]]))
     ax.axvline(1 if isinstance(result, SVMResult) else 0, color=GREY, linestyle="--")
     ax.set(xlabel="margin y f(x)", ylabel="multiplier", title="Which points hold the classifier")
@@ -77,7 +77,7 @@ def draw_witness(witness: Inseparable, ax: Axes | None) -> Figure:
             return draw_witness(witness, new)
     data = witness.data
     carrying = witness.support[np.argsort(-witness.weights[witness.support])[:SHOWN]]
-    rows = np.union1d(_shown(data.n), carrying)
+    rows = np.union1d(shown(data.n), carrying)
     flat = data.X.shape[1] <= 2 and not _precomputed(data)
     places = np.pad(dense(data.X[rows]), ((0, 0), (0, 2 - data.X.shape[1]))) if flat else _components(data, rows)
     weights = witness.weights[rows]
@@ -92,10 +92,10 @@ def draw_witness(witness: Inseparable, ax: Axes | None) -> Figure:
                     ax.add_collection(mpl.collections.LineCollection(spokes, colors=colour, linewidths=0.8, alpha=0.6))
                     ax.plot(*mean, "*", color=INK, markersize=11, label="weighted means" if sign > 0 else "_")
         _rings(ax, places[weights > 0], "witness", len(rows))
-        names = [_feature(data, j) if j < data.X.shape[1] else "" for j in (0, 1)]
+        names = [feature(data, j) if j < data.X.shape[1] else "" for j in (0, 1)]
         xlabel, ylabel = names if flat else ("first principal component", "second principal component")
         ax.set(xlabel=xlabel, ylabel=ylabel, title="No margin separates the classes")
-        _legend(ax)
+        legend(ax)
     return figures.figure_of(ax)
 
 
@@ -118,10 +118,10 @@ def _weights(results: list[SVMResult], ax: Axes) -> None:
     for rank, j in enumerate(largest):
         style: dict[str, Any] = {"color": GREY, "linestyle": "-", "linewidth": 0.5, "zorder": 1}
         if rank < NAMED_WEIGHTS:
-            style = {"label": _feature(results[0].data, j), "marker": "."}
+            style = {"label": feature(results[0].data, j), "marker": "."}
         ax.plot(C, [result.w[j] for result in results], **style)
     ax.set(xscale="log", xlabel="C", ylabel="weight", title="Weights along the path")
-    _legend(ax)
+    legend(ax)
 
 
 def _counts(results: list[SVMResult], ax: Axes) -> None:
@@ -129,10 +129,10 @@ def _counts(results: list[SVMResult], ax: Axes) -> None:
     ax.plot(C, [len(result.support) for result in results], marker="o", markersize=4, label="support vectors")
     ax.plot(C, [result.errors for result in results], marker="s", markersize=4, label="training errors")
     ax.set(xscale="log", xlabel="C", ylabel="points", ylim=(0, None), title="Support vectors and errors")
-    _legend(ax)
+    legend(ax)
 
 
-def _shown(n: int) -> Ints:
+def shown(n: int) -> Ints:
     return np.arange(n) if n <= SHOWN else np.sort(np.random.default_rng(0).choice(n, SHOWN, replace=False))
 
 
@@ -156,11 +156,11 @@ def _rings(ax: Axes, places: Floats, label: str, count: int) -> None:
     )
 
 
-def _legend(ax: Axes) -> None:
+def legend(ax: Axes) -> None:
     ax.legend(loc="upper center", bbox_to_anchor=(0.5, -0.16), ncols=3, frameon=False)
 
 
-def _feature(data: LabelledPoints, j: int) -> str:
+def feature(data: LabelledPoints, j: int) -> str:
     return f"feature {j}" if data.features is None else literal(data.features[j])
 
 

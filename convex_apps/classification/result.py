@@ -31,6 +31,7 @@ class ClassifierResult(Result[P, ClassifierCandidate]):
     views: ClassVar[dict[str, str]] = {
         "boundary": "classification.plot:boundary",
         "margins": "classification.plot:margins",
+        **{name: f"classification.lessons:{name}" for name in ("witness", "lift", "losses", "perceptron")},
     }
     default_views = ("boundary",)
 
@@ -95,6 +96,7 @@ class SVMResult(ClassifierResult[SVMData]):
     """`f(x) = <w, x> + b`, or under a kernel `f(x) = sum coefficients_i K(x_i, x) + b`."""
 
     certifier = staticmethod(certify_svm)
+    views: ClassVar[dict[str, str]] = ClassifierResult.views | {"path": "classification.lessons:path"}
 
     @property
     def coefficients(self) -> Floats:

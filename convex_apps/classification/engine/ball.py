@@ -88,9 +88,11 @@ def _newton(problem: Hinge, name: str, C: float, w: Floats, accuracy: float, tic
         if solve is None or size > 0.01 * before:  # a Hessian is kept for as long as it works well
             D = C * (a * (1 - a) if name == "logistic" else np.full(len(a), 2.0))
             if problem.X.shape[1] <= min(normal.DIRECT_ORDER, max(len(a), 300)):
-                solve = normal.direct(problem.X, rows, D, None)
+                solve = normal.direct(problem.X, rows, D, normal.penalty(problem.X), False)
             else:
-                solve = normal.iterative(problem.X, rows, D, None, CG_ACCURACY, CG_STEPS, tick)
+                solve = normal.iterative(
+                    problem.X, rows, D, normal.penalty(problem.X), False, CG_ACCURACY, CG_STEPS, tick
+                )
         step = solve(descent)[:-1]
         change, slope, t = problem.margins(step, 0.0), descent[:-1] @ step, 1.0
         # The derivative along the step keeps its digits long after the objective has lost them.

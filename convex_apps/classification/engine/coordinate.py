@@ -11,10 +11,12 @@ import scipy.sparse as sp
 
 from convex_apps.classification.engine.hinge import Bounded, Hinge, Point, Tick
 from convex_apps.classification.engine.loops import sweep, unsigned
-from convex_apps.core.types import Floats
 
 STIFFNESS = 30  # the term's curvature along y, over a row's own: b settles fast, and single steps barely feel it
-REVIEW = 0.1  # all rows are swept again whenever the estimated gap has fallen by this factor
+IDLE = 0.3  # of the last sweep's worst violation: a row that presses on its bound by more is left out
+REVIEW, REVIEW_SWEEPS = 1e-4, 50  # all rows are swept again once the gap has fallen by this factor, or this often
+AIM = 0.7  # lowers the estimate at which the gap is computed, each time that it proves too hopeful
+OVERHEAD = 0.01  # passes, so that sweeps over few rows also use up the budget
 TRIAL = 0.15  # the share of the budget after which a rate that will not do is reason to give up
 
 
@@ -22,47 +24,43 @@ def minimize(problem: Hinge, tol: float, tick: Tick, start: Point | None, budget
     """It gives up once it cannot expect to finish within `budget` passes over the data."""
     X, y, n = problem.X, problem.y, len(problem.y)
     arrays = unsigned(X) if sp.issparse(X) else (X.ravel(), None, np.arange(n + 1) * X.shape[1])
-    table = np.zeros((n, 5))
+    table = np.zeros((n, 4))
     table[:, 0], table[:, 1], table[:, 2] = y, problem.caps, np.maximum(problem.squares, 1e-300)
     v = np.zeros(X.shape[1] + 1)
     if start is not None:
         table[:, 3] = problem.balanced(start.a)
         v[:-1], v[-1] = problem.combination(table[:, 3]), start.b
-    stiffness = STIFFNESS * problem.squares.mean() / (n + STIFFNESS) * problem.intercept
-    rng, everything = np.random.default_rng(seed), np.arange(n)
-    rows, spent, reviewed, aim, progress = everything, 0.0, math.inf, 3 * tol, []
+    curvature = STIFFNESS * problem.squares.mean() * problem.intercept
+    rng, a = np.random.default_rng(seed), table[:, 3]
+    rows, idle, spent, reviewed, aim, progress = np.arange(n), math.inf, 0.0, math.inf, tol, [(0.0, 1.0)]
     while spent < budget:
         tick()
-        sweep(*arrays, rng.permutation(rows), table, v, stiffness * n / max(len(rows), STIFFNESS))
-        _, caps, _, a, excess = (table if len(rows) == n else table[rows]).T
-        point = Point(v[:-1], v[-1], table[:, 3])
-        v[-1] += stiffness * n / max(len(rows), STIFFNESS) * (point.a @ y)
-        spent += len(rows) / n + 0.01
-        total = point.a.sum()
-        gap, worst = _estimate(caps, a, excess, total)
+        rng.shuffle(rows)
+        stiffness = curvature / (len(rows) + STIFFNESS)
+        kept, over, most_over, under, most_under = sweep(*arrays, rows, table, v, stiffness, idle)
+        v[-1] += stiffness * (a @ y) if problem.intercept else 0
+        spent, total = spent + len(rows) / n + OVERHEAD, a.sum()
+        # A margin that falls short is either paid for, or mended by scaling w up.
+        gap = (over + min(under, total * most_under)) / total if total > 0 else math.inf
+        # That is the gap which the sweep met on its way; it left a smaller one behind.
+        expected = gap * min(1.0, gap / progress[-1][1]) ** 0.5 if gap > 0 else 0.0
+        progress.append((spent, max(gap, 1e-300)))
         if len(rows) == n:
             reviewed = gap
-            tick(point, None, None)
-            if gap <= aim:
-                if (found := problem.bounded(point)).gap <= tol:
-                    return found
-                aim = gap * min(0.5, tol / found.gap)
-        progress.append((spent, gap))
+            tick(Point(v[:-1], v[-1], a))
+        rows, idle = rows[:kept], IDLE * max(most_over, most_under)
+        if expected <= aim:
+            if (found := problem.bounded(Point(v[:-1], v[-1], a))).gap <= tol:
+                return found
+            tick(found.point, found.lower, found.upper)
+            pressing = np.where(a == 0, found.margins - 1, np.where(a == problem.caps, 1 - found.margins, 0))
+            rows, spent = np.flatnonzero(pressing <= idle), spent + 1
+            aim = min(aim, expected) * AIM
+        elif gap <= REVIEW * reviewed or len(progress) % REVIEW_SWEEPS == 0:
+            rows = np.arange(n)
         if spent > TRIAL * budget and _forecast(progress, tol) > budget:
             break
-        if len(rows) < n and (gap <= max(aim, REVIEW * reviewed) or len(progress) % 50 == 0):
-            rows = everything
-        else:
-            rows = rows[~(((a == 0) & (excess > worst)) | ((a == caps) & (excess < -worst)))]
-    return problem.bounded(Point(v[:-1], v[-1], table[:, 3]))
-
-
-def _estimate(caps: Floats, a: Floats, excess: Floats, total: float) -> tuple[float, float]:
-    """The relative gap and the worst violation, from the margins that the sweep met on its way."""
-    over, under = np.maximum(excess, 0) * (a > 0), np.maximum(-excess, 0) * (a < caps)
-    # A margin that falls short is either paid for, or mended by scaling w up.
-    gap = a @ over + min((caps - a) @ under, total * under.max(initial=0))
-    return float(gap / total) if total > 0 else math.inf, float(max(over.max(initial=0), under.max(initial=0)))
+    return problem.bounded(Point(v[:-1], v[-1], a))
 
 
 def _forecast(progress: list[tuple[float, float]], tol: float) -> float:

@@ -5,12 +5,14 @@ from functools import cached_property
 from typing import NamedTuple, Protocol
 
 import numpy as np
+import scipy.sparse as sp
 
 from convex_apps.classification.polish import best_offset, best_scale
 from convex_apps.classification.rows import squared_lengths
 from convex_apps.core.types import Floats, Ints, Matrix
 
 REACH = 1.01  # a solver's point is near enough that its scale is searched within this factor only
+BEYOND = 1e-13  # puts points on the margin past it, where C cannot multiply their rounding
 FEW = 0.2  # a combination of under this share of the rows copies them out first
 
 
@@ -21,7 +23,7 @@ class Point(NamedTuple):
 
 
 class Bounded(NamedTuple):
-    """A point with its margins and its two objective values, as computed, without error bounds."""
+    """A point after the line searches, with its margins and both objectives as computed, without error bounds."""
 
     point: Point
     margins: Floats
@@ -77,15 +79,24 @@ class Hinge:
         return np.where(self.y * excess > 0, a * ((total - abs(excess)) / (total + abs(excess))), a)
 
     def bounded(self, point: Point, margins: Floats | None = None) -> Bounded:
-        """The bounds that a point would earn after the line searches. The point itself is left as it is."""
         margins = self.margins(point.w, point.b) if margins is None else margins
-        a, square, best = self.balanced(point.a), float(point.w @ point.w), margins
+        a, square, shift = self.balanced(point.a), float(point.w @ point.w), 0.0
         if self.intercept:
-            best = margins + self.y * best_offset(self.y * margins, self.y, self.caps)
-        t = best_scale(best, self.caps, square, REACH) * (1 + 1e-15)
-        upper = t * t * square / 2 + self.caps @ np.maximum(1 - t * best, 0)
-        combination = self.combination(a)
-        return Bounded(point, margins, float(a.sum() - combination @ combination / 2), float(upper))
+            shift = best_offset(self.y * margins, self.y, self.caps)
+            margins = margins + self.y * shift
+        t = best_scale(margins, self.caps, square, REACH) * (1 + BEYOND)
+        margins, combination = t * margins, self.combination(a)
+        upper = t * t * square / 2 + self.caps @ np.maximum(1 - margins, 0)
+        lower = a.sum() - combination @ combination / 2
+        return Bounded(Point(t * point.w, t * (point.b + shift), a), margins, float(lower), float(upper))
 
     def subset(self, rows: Ints) -> "Hinge":
         return Hinge(self.X[rows], self.y[rows], self.caps[rows], self.intercept)
+
+    def merged(self, rows: Ints, groups: list[Floats]) -> "Hinge":
+        """Those rows, and then the mean of each group, which is given as caps on some rows of one class."""
+        signs = [np.sign(group @ self.y) for group in groups]
+        caps = [group.sum() for group in groups]
+        blocks = [self.X[rows], *(((group / group.sum()) @ self.X)[None] for group in groups)]
+        X = sp.vstack(list(map(sp.csr_array, blocks)), format="csr") if sp.issparse(self.X) else np.vstack(blocks)
+        return Hinge(X, np.append(self.y[rows], signs), np.append(self.caps[rows], caps), self.intercept)

@@ -19,6 +19,8 @@ from convex_apps.core.types import Floats
 STEPS = 150
 BOUNDARY = 0.995  # the share of the way to the boundary that a step may go
 PATIENCE = 3  # steps past the tolerance in which the exact active set may still be found
+KEPT_PER_COLUMN, BLUR = 16, 0.1  # the rows kept at first: so many, and those within this share of the median distance
+WHOLE_ENTRIES = 2e6  # up to here one solve on all rows costs less than a few on some
 ALWAYS_COLUMNS = 100  # up to here the system in w is cheap, and it does not mind badly scaled columns
 
 # From the residuals of the three linear equations to the steps in w, b and a.
@@ -63,6 +65,37 @@ def minimize(problem: Hinge, tol: float, tick: Tick) -> Bounded:
     return best or problem.bounded(point)
 
 
+def minimize_near(problem: Hinge, tol: float, tick: Tick, margins: Floats) -> Bounded:
+    """Solve on the rows that a rough classifier puts near the margin, and add any that were misplaced.
+
+    Rows inside the margin are replaced by each class's mean, and rows beyond it are dropped. By convexity that
+    lowers the optimum, and leaves it unchanged if every row does stay on its side.
+    """
+    (n, d), y, caps = problem.X.shape, problem.y, problem.caps
+    distance, inside = np.abs(margins - 1), margins < 1
+    count = min(n - 1, KEPT_PER_COLUMN * d + np.count_nonzero(distance < BLUR * np.median(distance)))
+    kept = distance <= np.partition(distance, count)[count]
+    for sign in (-1, 1):
+        kept[np.argmin(np.where(y == sign, distance, np.inf))] = True
+    while 2 * np.count_nonzero(kept) < n and problem.X.size > WHOLE_ENTRIES:
+        rows = np.flatnonzero(kept)
+        groups = [each for sign in (-1, 1) if (each := caps * (inside & ~kept & (y == sign))).any()]
+        w, b, shared = minimize(problem.merged(rows, groups), tol / 2, lambda *_: tick()).point
+        a = np.zeros(n)
+        a[rows] = shared[: len(rows)]
+        for group, total in zip(groups, shared[len(rows) :], strict=True):
+            a += group * (total / group.sum())
+        found = problem.bounded(Point(w, b, a))
+        tick(found.point, found.lower, found.upper)
+        strays = np.flatnonzero(~kept & ((found.margins < 1) != inside))
+        if found.gap <= tol or len(strays) == 0:
+            return found
+        kept[strays[np.argsort(distance[strays])[: len(rows)]]] = True
+        count = min(n - 1, count + count // 2)
+        kept |= distance <= np.partition(distance, count)[count]
+    return minimize(problem, tol, tick)
+
+
 def _length(state: Floats, change: Floats) -> float:
     return float(1 / max(1.0, -(change / state).min()))
 
@@ -82,7 +115,7 @@ def _by_columns(problem: Hinge) -> Callable[[Floats], Direction]:
     rows = np.arange(len(problem.y))
 
     def system(D: Floats) -> Direction:
-        solve = normal.direct(problem.X, rows, D, 0.0 if problem.intercept else None)
+        solve = normal.direct(problem.X, rows, D, normal.penalty(problem.X), problem.intercept)
 
         def direction(drift: Floats, excess: float, shortfall: Floats) -> tuple[Floats, float, Floats]:
             pull = D * shortfall

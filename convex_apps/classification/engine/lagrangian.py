@@ -9,6 +9,7 @@ cheap. The width then halves. Newton steps do not mind C or the scale of the col
 """
 
 import copy
+import math
 
 import numpy as np
 
@@ -19,26 +20,30 @@ from convex_apps.core.types import Floats, Ints
 COLD_WIDTH = 2.0  # puts every row inside the band at w = 0
 WARM_WIDTH = 0.03
 NARROWING = 0.5  # faster narrowing empties the band, and then costs more Newton steps than it saves
+# A band that keeps so many of its rows, in a stage of so few steps, is far too wide and narrows by HURRY instead.
+STILL, EASY, HURRY = 0.8, 3, 0.2
 STAGES = 60
-STEPS = 60  # in one stage
-FORCING = 0.1  # a stage ends when Newton's decrement is this share of how far the multipliers have moved
+STEPS = 80  # in one stage; more mean a degenerate problem, which an interior-point method takes better
+FORCING = 0.03  # a stage ends when Newton's decrement is this share of how far the multipliers have moved
 EXACT = 1e-6  # the same share, once the gap is about to close
 PATIENCE = 8  # stages that may fail to close a gap that should have closed
 DAMPING = 1e-3  # of one row's curvature; it keeps the step in b finite when the band is empty
 SAMPLE = 100  # rows for each column that give a dense Hessian well enough
 KEPT_PER_BAND, KEPT_PER_COLUMN = 3, 8  # a stage works on so many rows nearest the band, and checks the rest after
+TRUST = 10  # how far their margins may go, over the distance of the nearest row that was left out
 CG_ACCURACY, CG_STEPS = 0.1, 300
 
 
 def minimize(problem: Hinge, tol: float, tick: Tick, start: Point | None = None) -> Bounded:
     state = _State(problem, start or problem.origin(), WARM_WIDTH if start else COLD_WIDTH, tick)
-    best, late = None, 0
+    best, late, crowd = None, 0, math.inf
     for _ in range(STAGES):
-        state.solve(EXACT if late else FORCING)
-        a, shortfall = state.a, 1 - state.margins
+        before = state.steps
+        if not state.solve(EXACT if late else FORCING) and problem.X.shape[1] <= normal.DIRECT_ORDER:
+            break
+        a, shortfall, band = state.a, 1 - state.margins, state.band()
         upper = state.v[:-1] @ state.v[:-1] / 2 + problem.caps @ np.maximum(shortfall, 0)
         tick(state.point(), a.sum() - state.total[:-1] @ state.total[:-1] / 2 - state.v[-1] * state.total[-1], upper)
-        band = state.band()
         if a[band] @ np.abs(shortfall[band]) <= tol * a.sum():  # about the gap, if the stage was solved exactly
             state.solve(EXACT)
             found = problem.bounded(state.point(), state.margins)
@@ -46,7 +51,9 @@ def minimize(problem: Hinge, tol: float, tick: Tick, start: Point | None = None)
             if best.gap <= tol or (late := late + 1) > PATIENCE:
                 break
             state.refresh()
-        state.recentre(state.width * NARROWING)
+        crowded = len(band) > max(STILL * crowd, KEPT_PER_COLUMN * problem.X.shape[1])
+        state.recentre(state.width * (HURRY if crowded and state.steps - before <= EASY else NARROWING))
+        crowd = len(band)
     return best or problem.bounded(state.point())
 
 
@@ -54,7 +61,7 @@ class _State:
     """`v = (w, b)` with its margins, u and a; `total` is `(w(a), y'a)`. All are updated by differences."""
 
     def __init__(self, problem: Hinge, start: Point, width: float, tick: Tick) -> None:
-        self.problem, self.tick = problem, tick
+        self.problem, self.tick, self.steps = problem, tick, 0
         self.v, self.a = np.append(start.w, start.b), start.a
         self.refresh()
         self.recentre(width)
@@ -78,55 +85,57 @@ class _State:
         self.u = self.centre + (1 - self.margins) / width
         self._follow()
 
-    def solve(self, forcing: float) -> None:
-        """Minimize the rounded problem, on the rows near the band if those are few."""
+    def solve(self, forcing: float) -> bool:
+        """Minimize the rounded problem, on the rows near the band if those are few. Say whether that succeeded."""
         n, d = self.problem.X.shape
         count = max(KEPT_PER_BAND * len(self.band()), KEPT_PER_COLUMN * d)
-        near = np.zeros(n, dtype=bool)
-        while 3 * count < n and self.problem.X.size > 5e4:
+        if 3 * count < n and self.problem.X.size > 5e4:
             distance = np.abs(self.u - 0.5)
-            near |= distance <= np.partition(distance, count)[count]
-            part = self._part(rows := np.flatnonzero(near))
-            part.newton(forcing)
-            step = part.v - self.v
+            limit = np.partition(distance, count)[count]
+            part = self._part(rows := np.flatnonzero(distance <= limit))
+            solved = part.newton(forcing, TRUST * limit * self.width)
+            step, self.steps = part.v - self.v, part.steps
             change = self.problem.margins(step[:-1], step[-1])
             u = self.u - change / self.width
-            strays = ~near & (np.clip(u, 0, 1) != np.clip(self.u, 0, 1))
-            if not strays.any():
+            if solved and not ((distance > limit) & (np.clip(u, 0, 1) != np.clip(self.u, 0, 1))).any():
                 self.v, self.total, self.a = part.v, part.total, self.a.copy()
                 self.u, self.margins = u, self.margins + change
                 self.u[rows], self.a[rows] = part.u, part.a
-                return
+                return True
             self._move(step, change)
-            near |= strays
-            count = max(count + count // 4, np.count_nonzero(near) // 2)
-        self.newton(forcing)
+        return self.newton(forcing)
 
-    def newton(self, forcing: float) -> None:
+    def newton(self, forcing: float, reach: float = math.inf) -> bool:
+        """It stops short if a margin moves out of `reach`: rows that were left out should then have their say."""
         for _ in range(STEPS):
             self.tick()
+            self.steps += 1
             descent = self._descent()
             step = self._system()(descent)
             decrement = descent @ step
             moved = self.width * (self.problem.caps @ (np.clip(self.u, 0, 1) - self.centre) ** 2)
             if not decrement > 0:
-                return
+                return True
             self._move(step, self.problem.margins(step[:-1], step[-1]))
+            if reach < math.inf and np.abs(self.margins - 1).max() > reach:
+                return False
             if decrement < forcing * moved + 1e-20 * self.peak:
-                return
+                return True
+        return False
 
     def _descent(self) -> Floats:
         return np.append(self.total[:-1] - self.v[:-1], self.total[-1] * self.problem.intercept)
 
     def _system(self) -> normal.Solve:
         X, rows = self.problem.X, self.band()
-        damping = DAMPING * self.problem.caps.mean() / self.width if self.problem.intercept else None
+        diagonal = normal.penalty(X)
+        diagonal[-1] = DAMPING * self.problem.caps.mean() / self.width
         if X.shape[1] > normal.DIRECT_ORDER:
             D = self.problem.caps[rows] / self.width
-            return normal.iterative(X, rows, D, damping, CG_ACCURACY, CG_STEPS, self.tick)
+            return normal.iterative(X, rows, D, diagonal, self.problem.intercept, CG_ACCURACY, CG_STEPS, self.tick)
         stride = 1 + len(rows) // (SAMPLE * X.shape[1] + 10_000) if isinstance(X, np.ndarray) else 1
-        rows = rows[::stride]
-        return normal.direct(X, rows, self.problem.caps[rows] * (stride / self.width), damping)
+        D = self.problem.caps[rows[::stride]] * (stride / self.width)
+        return normal.direct(X, rows[::stride], D, diagonal, self.problem.intercept)
 
     def _move(self, step: Floats, change: Floats) -> None:
         """Go along a step, whose effect on the margins is `change`, nearly to the least value."""

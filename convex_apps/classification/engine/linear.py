@@ -9,7 +9,6 @@ from convex_apps.classification.engine.hinge import Bounded, Hinge, Point, Tick
 from convex_apps.classification.engine.normal import DIRECT_ORDER
 
 SMALL_ROWS = 300  # up to here the interior-point method is as fast as any, and it ends on the exact solution
-INTERIOR_ENTRIES = 3e7  # beyond this its steps over all rows are too slow for a second opinion
 WORTH_SWEEPING = 100  # passes over the data; if Newton steps cost less, coordinate ascent cannot gain much
 QUICK_FLOPS = 1e9  # Newton steps that cost less are done before compiled code has loaded
 SWEEP_FLOPS = 60  # that a matrix product does in the time that a sweep spends on one entry
@@ -38,6 +37,6 @@ def _attempts(problem: Hinge, tol: float, tick: Tick, start: Point | None, seed:
     interior_first = order <= DIRECT_ORDER and n <= max(d, SMALL_ROWS)
     if interior_first:
         yield interior.minimize(problem, tol, tick)
-    yield lagrangian.minimize(problem, tol, tick, start)
-    if not interior_first and order <= DIRECT_ORDER and entries <= INTERIOR_ENTRIES:
-        yield interior.minimize(problem, tol, tick)
+    yield (found := lagrangian.minimize(problem, tol, tick, start))
+    if not interior_first and order <= DIRECT_ORDER:
+        yield interior.minimize_near(problem, tol, tick, found.margins)

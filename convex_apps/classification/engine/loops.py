@@ -49,13 +49,21 @@ def _prefetch(context: Any, array: Any, index: Any) -> Any:
 
 @fast_kernel
 def sweep(
-    values: Floats, columns: Ints | None, starts: Ints, order: Ints, table: Floats, v: Floats, stiffness: float
-) -> None:
+    values: Floats,
+    columns: Ints | None,
+    starts: Ints,
+    order: Ints,
+    table: Floats,
+    v: Floats,
+    stiffness: float,
+    idle: float,
+) -> tuple[int, float, float, float, float]:
     """Maximize the dual over each multiplier of `order` in turn. Dense rows come with `columns` None.
 
-    A row of `table` is (y, cap, squared length, a, last excess margin), and v is (w, b).
+    A row of `table` is (y, cap, squared length, a), and v is (w, b). Rows that press on a bound by more than `idle`
+    leave `order`. It returns how many stay, the gap from margins over 1 and the worst of those, and the same under 1.
     """
-    b = v[-1]
+    b, kept, over, most_over, under, most_under = v[-1], 0, 0.0, 0.0, 0.0, 0.0
     for k in range(len(order)):
         # Rows come in random order, so without this the loop would mostly wait for memory.
         if k + 2 * AHEAD < len(order):
@@ -74,9 +82,15 @@ def sweep(
         y, cap, square, a = table[i, 0], table[i, 1], table[i, 2], table[i, 3]
         excess = y * (score + b) - 1
         new = min(max(a - excess / (square + stiffness), 0.0), cap)
-        table[i, 3], table[i, 4] = new, excess
+        if new != a or abs(excess) <= idle:
+            order[kept] = i
+            kept += 1
         if new != a:
-            change = y * (new - a)
+            if excess > 0:
+                over, most_over = over + a * excess, max(most_over, excess)
+            else:
+                under, most_under = under - (cap - a) * excess, max(most_under, -excess)
+            table[i, 3], change = new, y * (new - a)
             b += stiffness * change
             for p in range(start, stop):
                 if columns is None:
@@ -84,3 +98,4 @@ def sweep(
                 else:
                     v[columns[p]] += change * values[p]
     v[-1] = b
+    return kept, over, most_over, under, most_under

@@ -1,4 +1,4 @@
-"""Newton systems `(I + X' D X) u = r` for a diagonal D >= 0, with one more, unpenalized, unknown for b."""
+"""Newton systems `(Diag(diagonal) + A' Diag(D) A) u = r`, where A is some rows of X with a column of ones for b."""
 
 from collections.abc import Callable
 
@@ -48,43 +48,54 @@ def weighted_gram(X: Matrix, rows: Ints, D: Floats) -> Floats:
     return H
 
 
-def direct(X: Matrix, rows: Ints, D: Floats, damping: float | None) -> Solve:
-    """By factorization. `damping` is added to the curvature of b, and None holds b fixed."""
+def direct(X: Matrix, rows: Ints, D: Floats, diagonal: Floats, intercept: bool) -> Solve:
+    """By factorization. Without an intercept, the step in b is zero."""
     H = weighted_gram(X, rows, D)
-    H.ravel()[: -1 : len(H) + 1] += 1
-    H[-1, -1] += damping or 0.0
-    if damping is not None:
-        return cholesky(H)
-    solve = cholesky(H[:-1, :-1])
-    return lambda r: np.append(solve(r[:-1]), 0.0)
+    H.ravel()[:: len(H) + 1] += diagonal
+    if not intercept:
+        H[-1], H[-1, -1] = 0, 1
+    solve = cholesky(H)
+    return solve if intercept else lambda r: solve(np.append(r[:-1], 0.0))
+
+
+def penalty(X: Matrix) -> Floats:
+    """The curvature of `||w||^2 / 2` in w and b."""
+    return np.append(np.ones(X.shape[1]), 0.0)
 
 
 def iterative(
-    X: Matrix, rows: Ints, D: Floats, damping: float | None, accuracy: float, steps: int, tick: Callable[[], None]
+    X: Matrix,
+    rows: Ints,
+    D: Floats,
+    diagonal: Floats,
+    intercept: bool,
+    accuracy: float,
+    steps: int,
+    tick: Callable[[], None],
 ) -> Solve:
     """By conjugate gradients, in which any early stop still gives a direction of descent."""
     A = X if len(rows) == X.shape[0] else X[rows]
-    At, free = A.T, damping is not None
+    At = A.T
     if sp.issparse(A):
         spread = D @ sp.csr_array((A.data**2, A.indices, A.indptr), shape=A.shape)
     else:
         spread = np.einsum("i,ij,ij->j", D, A, A)
-    diagonal = np.append(1 + spread, D.sum() + (damping or 0.0) if free else np.inf)
+    scaling = 1 / (diagonal + np.append(spread, D.sum() if intercept else np.inf))
 
     def solve(right: Floats) -> Floats:
         u, r = np.zeros_like(right), right.copy()
-        p = r / diagonal
+        p = r * scaling
         first = size = r @ p
         for _ in range(steps):
             if not size > accuracy**2 * first:
                 break
             tick()
             t = D * (A @ p[:-1] + p[-1])
-            q = np.append(p[:-1] + At @ t, t.sum() + (damping or 0.0) * p[-1])
+            q = diagonal * p + np.append(At @ t, t.sum())
             length = size / (p @ q)
             u += length * p
             r -= length * q
-            z = r / diagonal
+            z = r * scaling
             size, before = r @ z, size
             p = z + (size / before) * p
         return u

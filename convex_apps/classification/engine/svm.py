@@ -1,6 +1,5 @@
 """The linear SVMs: from the user's data to `linear.minimize`, and from its points to the certifier."""
 
-
 import numpy as np
 
 from convex_apps.classification import overlap, polish
@@ -20,7 +19,8 @@ def soft_margin(data: SVMData, run: Run[ClassifierCandidate], start: ClassifierC
     point = None if start is None else units.point(start)
     for share in SHARES:
         point = linear.minimize(units.problem, share * run.tol, units.tick, point, run.seed).point
-        run.offer(polish.line_search(data, units.candidate(point), REACH))
+        run.offer(candidate := units.candidate(point))
+        run.offer(polish.line_search(data, candidate, REACH))  # this one knows the certifier's error bounds
 
 
 def hard_margin(data: SVMData, run: Run[ClassifierCandidate]) -> None:
