@@ -7,6 +7,7 @@ from .core.errors import NotOptimalWarning as NotOptimalWarning
 from .core.errors import UnboundedError as UnboundedError
 from .core.model import Model as Model
 from .core.result import Result as Result
+from .embedding.estimator import MaximumVarianceUnfolding as MaximumVarianceUnfolding
 from .embedding.model import SemidefiniteEmbedding as SemidefiniteEmbedding
 from .independent_set.model import IndependentSet as IndependentSet
 from .maxcut.model import MaxCut as MaxCut
@@ -17,6 +18,7 @@ from .network.model import NetworkUtility as NetworkUtility
 __version__: str
 from .classification import kernels as kernels
 from .classification.lift import radial_lift as radial_lift
+from .classification.estimator import CertifiedSVC as CertifiedSVC
 from .classification.model import HardMarginSVM as HardMarginSVM
 from .classification.model import NormBallClassifier as NormBallClassifier
 from .classification.model import SoftMarginSVM as SoftMarginSVM

@@ -1,7 +1,7 @@
 """Bounds on the largest trace, from the data and any candidate.
 
 Lower: the trace of a Gram matrix that is exactly feasible. It is a mixture `a YY' + b XX'` of the candidate Y
-and the input X, or a point with exact lengths that is proved to exist next to Y.
+and the input X, or a point with exact lengths next to Y, found by `existence.py` or `folding.py`.
 Upper: for a centred B, `lambda_2(L_m) tr B <= <L_m, B> <= sum max(m d, m (1 - slack) d)`.
 """
 
@@ -16,9 +16,11 @@ from convex_apps.core.types import Floats
 from convex_apps.embedding.connectivity import connectivity_bound
 from convex_apps.embedding.data import EmbeddingCandidate, EmbeddingData, components
 from convex_apps.embedding.existence import distance_to_exact
+from convex_apps.embedding.folding import folded
 from convex_apps.linalg.roundoff import down, enclose_sum, error_bound, gamma, power_of_two, up
 
 NEARLY_EXACT = 1e-3  # coordinates with a larger edge error are no unfolding, and are not shown as one
+SHARP = 1e-10  # a proof that loses less than this share of the trace needs no second attempt
 OFF_CENTRE = 1e-13  # a smaller mean is rounding error, and subtracting it would only disturb short edges
 DUAL_METHOD = "a factorization of L_m - t I proves lambda_2(L_m) >= t for the upper"
 
@@ -60,12 +62,22 @@ def lower_bound(data: EmbeddingData, Y: Floats) -> tuple[float, Floats | None, s
         else:
             mixed = np.hstack([math.sqrt(a) * Y, math.sqrt(b) * X])
             best = (down(a * value + b * whole, 3), mixed, "a mixture with the input")
-    if b > 0 and 1 - NEARLY_EXACT < least and most < 1 + NEARLY_EXACT:
-        # The root of the trace is a seminorm of the coordinates.
-        moved = up(distance_to_exact(data, Y) * math.sqrt(data.weights.max()), 2)
-        if (root := down(math.sqrt(value)) - moved) > 0 and down(root * root, 3) > best[0]:
-            best = (down(root * root, 3), Y, "a point with exact lengths next to the candidate")
+    if b > 0 and least > 1 - NEARLY_EXACT and most < 1 + NEARLY_EXACT:
+        if (proved := _nearby_trace(data, Y, distance_to_exact(data, Y))) > best[0]:
+            best = (proved, Y, "a point with exact lengths next to the candidate")
+        if (
+            best[0] < (1 - SHARP) * value
+            and (fold := folded(data, Y))
+            and (proved := _nearby_trace(data, *fold)) > best[0]
+        ):
+            best = (proved, _centred(data, fold[0]), "the input, folded to follow the candidate,")
     return best
+
+
+def _nearby_trace(data: EmbeddingData, Y: Floats, distance: float) -> float:
+    """At most the trace of any coordinates within `distance` of Y: its root is a seminorm of them."""
+    root = down(math.sqrt(trace(data, Y))) - up(distance * math.sqrt(data.weights.max()), 2)
+    return down(root * root, 3) if root > 0 else -math.inf
 
 
 def mixture(least: float, most: float, slack: float) -> tuple[float, float]:

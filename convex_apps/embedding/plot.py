@@ -1,5 +1,6 @@
 """Figures of an embedding. A point has the same colour in all of them: its place along the first unfolded axis."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -8,12 +9,14 @@ from matplotlib.collections import LineCollection
 from matplotlib.ticker import MaxNLocator
 from mpl_toolkits.mplot3d.art3d import Line3DCollection
 
-from convex_apps.core.figures import BLUE, GREY, INK, RED, three_dimensional
+from convex_apps.core.errors import InputError
+from convex_apps.core.figures import BLUE, GREY, INK, RED, SKY, three_dimensional
 from convex_apps.core.types import Floats
 from convex_apps.embedding.result import EmbeddingResult, principal_axes
 
 MANY = 3000  # beyond this many points, marks are drawn as pixels even in vector formats
 AXES_SHOWN = 10
+THUMBNAILS = 14  # along the longer side
 
 
 def points(result: EmbeddingResult, ax: Axes) -> None:
@@ -48,6 +51,27 @@ def spectrum(result: EmbeddingResult, ax: Axes) -> None:
     ax.set(xlim=(0.4, count + 0.6), xlabel="principal axis", ylabel="share of the trace (%)")
     ax.set_title(f"Spectrum: 99% in {result.dimension} dimension{'s' * (result.dimension != 1)}")
     ax.legend()
+
+
+def images(result: EmbeddingResult, ax: Axes) -> None:
+    """Points that are square images, as thumbnails on the first two axes: one for each cell of a grid."""
+    X = result.data.points
+    if X is None or X.shape[1] < 4 or (side := math.isqrt(X.shape[1])) ** 2 != X.shape[1]:
+        raise InputError('The view "images" needs points that are square images, row by row; use "unfolding".')
+    Y = result.embedding(2)
+    cell = float(np.ptp(Y, axis=0).max()) / THUMBNAILS or 1.0
+    cells = np.round(Y / cell)
+    order = np.argsort(np.linalg.norm(Y / cell - cells, axis=1), kind="stable")
+    ax.scatter(*Y.T, color=SKY, s=float(np.clip(3000 / len(Y), 1, 12)), linewidths=0, rasterized=len(Y) > MANY)
+    shown: list[int] = []
+    for k in order[np.sort(np.unique(cells[order], axis=0, return_index=True)[1])]:
+        if not shown or np.abs(Y[shown] - Y[k]).max(axis=1).min() >= 0.8 * cell:
+            shown.append(k)
+            (left, bottom), (right, top) = Y[k] - 0.38 * cell, Y[k] + 0.38 * cell
+            picture = X[k].reshape(side, side)
+            ax.imshow(picture, cmap="gray_r", extent=(left, right, bottom, top), zorder=2, interpolation="nearest")
+    low, high = Y.min(axis=0) - cell / 2, Y.max(axis=0) + cell / 2
+    ax.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]), xlabel="axis 1", ylabel="axis 2", title="Unfolded images")
 
 
 def _input(result: EmbeddingResult, ax: Any, *, edges: bool) -> Any:

@@ -26,7 +26,7 @@ class EmbeddingResult(Result[EmbeddingData, EmbeddingCandidate]):
     certifier = staticmethod(certify)
     maximizes = True
     views: ClassVar[dict[str, str]] = {
-        name: f"embedding.plot:{name}" for name in ("points", "graph", "unfolding", "spectrum")
+        name: f"embedding.plot:{name}" for name in ("points", "graph", "unfolding", "spectrum", "images")
     }
     default_views = ("graph", "unfolding", "spectrum")
 

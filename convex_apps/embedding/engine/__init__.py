@@ -1,11 +1,76 @@
-"""The native solver."""
+"""The native solver: two interior-point methods, chosen by their cost.
 
+The low-rank method wins wherever the neighbour graph has a sparse factor and the lengths have some slack. The
+dense one serves small input, exact lengths and graphs whose factor fills in, and takes over if the other stalls.
+"""
+
+import dataclasses
+import math
+
+import numpy as np
+
+from convex_apps.core.memory import memory_budget, require_memory
+from convex_apps.core.options import Choice, Whole
 from convex_apps.core.run import Run
+from convex_apps.core.threads import single_blas_thread
 from convex_apps.embedding.data import EmbeddingCandidate, EmbeddingData
-from convex_apps.embedding.engine.finish import solve_dense
-from convex_apps.embedding.engine.frame import frame_of
+from convex_apps.embedding.engine.drivers import follow_dense, follow_low_rank
+from convex_apps.embedding.engine.frame import Frame, frame_of
+
+METHOD = Choice("Which interior-point method to use.", ("auto", "dense", "low_rank"))
+RANK = Whole("The rank that the low-rank method starts with.", least=1, optional=True)
+
+SMALL = 3e8  # flops of a dense iteration under which the whole solve is over before a kernel has been loaded
+THREADED = 1e9  # and under which BLAS's threads cost more than they save
+HUGE = 3e12  # and over which it takes half an hour or more
+SPARSE_COST = 2.0  # of a low-rank flop in dense ones: the method takes more iterations, in smaller panels
+NARROW = 1e-4  # the least slack that the low-rank method is given
+TAUT_RANK, SLACK_RANK = 6, 12  # to start with. Lower limits make edges buckle, which takes more dimensions
 
 
-def solve(data: EmbeddingData, run: Run[EmbeddingCandidate]) -> None:
-    if data.m:
-        solve_dense(data, frame_of(data), run)
+def solve(data: EmbeddingData, run: Run[EmbeddingCandidate], *, method: str = "auto", rank: int | None = None) -> None:
+    method, rank = METHOD.check("method", method), RANK.check("rank", rank)
+    if data.m == 0:
+        run.offer(EmbeddingCandidate(np.zeros((len(data.names), 1)), np.zeros(0)))
+        return
+    frame = frame_of(data)
+    flops, memory = data.m**3 / 3 + 12 * data.n**3, 8 * (data.m**2 + 2000 * data.m + 16 * data.n**2)
+    practical = flops < HUGE and memory < memory_budget()
+    if method == "auto" and practical and (flops < SMALL or data.slack < NARROW):
+        method = "dense"
+    if method != "dense":
+        limit = flops if method == "auto" and practical else math.inf
+        _low_rank(data, frame, run, rank or (TAUT_RANK if data.slack == 1 else SLACK_RANK), limit)
+        run.flush()
+        if method == "low_rank" or not practical or run.closed:
+            return
+    require_memory(memory, "The dense method", 'Use a slack above 0, and the method "low_rank".')
+    if flops > THREADED:
+        follow_dense(data, frame, run)
+    else:
+        with single_blas_thread():
+            follow_dense(data, frame, run)
+
+
+def _low_rank(data: EmbeddingData, frame: Frame, run: Run[EmbeddingCandidate], rank: int, limit: float) -> None:
+    """`limit` is the cost of a dense iteration, which it must stay under."""
+    from convex_apps.embedding.engine.lowrank import LowRank  # it needs Numba
+    from convex_apps.embedding.engine.newton import Systems
+
+    if data.slack < NARROW:
+        # The wider problem's multipliers bound this one too, but solving it to the last digit would gain nothing.
+        frame = dataclasses.replace(frame, floor=1 - NARROW, tolerance=NARROW)
+    systems, rank = Systems(frame), min(rank, data.n)
+
+    def affordable(rank: int) -> bool:
+        return SPARSE_COST * systems.plan(rank).flops < limit and systems.bytes(rank) < memory_budget()
+
+    if limit == math.inf:
+        require_memory(systems.bytes(rank), "The low-rank method", "Use fewer points or fewer neighbours.")
+    elif not affordable(rank):
+        return
+    try:
+        follow_low_rank(data, frame, run, LowRank(frame, systems, rank, run.seed, run.checkpoint), affordable)
+    except np.linalg.LinAlgError:
+        if limit == math.inf:
+            raise

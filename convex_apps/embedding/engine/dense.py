@@ -15,13 +15,13 @@ from scipy.linalg import blas, cho_solve, eigvalsh_tridiagonal, lapack
 from convex_apps.core.types import Floats, Sparse
 from convex_apps.embedding.engine.frame import Frame
 from convex_apps.embedding.engine.limits import Limits
+from convex_apps.embedding.restore import THIN
 
 ITERATIONS = 100  # well-posed problems need 10 to 40
 START = 10.0  # how far the first X overshoots the edge lengths; from too small an X the first steps are short
 LANCZOS_STEPS = 24  # enough for two digits of a step length, which a factorization then confirms
 PANEL = 1024  # rows of the Schur matrix between two looks at the clock
 RIDGES = (0.0, 1e-14, 1e-12, 1e-10, 1e-8)  # shares of the diagonal, added until the Schur matrix factors
-THIN = 1e-10  # a smaller slack is lost in rounding, and exact lengths are asked for
 
 
 @dataclass(frozen=True)
@@ -49,8 +49,8 @@ def iterates(frame: Frame, tick: Callable[[], None]) -> Iterator[Iterate]:
         return np.asarray(A.multiply(A @ X).sum(axis=1))
 
     mu = 2 / _reach(_cholesky(laplacian(np.ones(m)).toarray()), -C)
-    f, Lz = _advance(lambda t: laplacian(np.full(m, mu / t)).toarray() - C, 1.0)
-    f = np.full(m, mu := mu / f)
+    share, Lz = _advance(lambda t: laplacian(np.full(m, mu / t)).toarray() - C, 1.0)
+    f = np.full(m, mu := mu / share)
     X = START * mu * _inverse(Lz)
     Lx = _cholesky(X)
     box = Limits.around(f, 1 - frame.floor, START * mu) if 1 - frame.floor > THIN else None

@@ -13,6 +13,7 @@ from convex_apps.core.types import Floats, Sparse
 from convex_apps.embedding.data import EmbeddingData, components
 
 LEVEL = 300.0  # the ratio of lengths between one level of clusters and the next; plain data has one level
+RESOLVED = 1e-11  # an offset under this share of the coordinates would keep too few digits in them
 FREE = -1.0  # stands for a lower limit of zero, which needs no barrier because no squared length is negative
 
 
@@ -29,14 +30,20 @@ class Frame:
     d: Floats
     floor: float
     unit: float
+    translation: Floats  # the V of a shift of all nodes by one
+    scales: Floats  # the length that each row of V is measured in
+    tolerance: float = 0.0  # a gap that is good enough, where `floor` is not the user's own
 
     def cost(self, forces: Floats) -> float:
         """The dual's value at the multipliers `forces / d`."""
         return float(np.sum(np.where(forces > 0, forces, max(self.floor, 0) * forces)))
 
     def coordinates(self, V: Floats) -> Floats:
-        """Centred, and in the user's units."""
+        """Centred, and in the user's units. Offsets that a sum would lose get columns of their own."""
         Y = self.T @ V
+        fine = self.scales < RESOLVED * np.abs(Y).max()
+        if fine.any() and not fine.all():
+            Y = np.hstack([self.T @ (V * part[:, None]) for part in (~fine, fine)])
         return np.asarray(self.unit * (Y - self.w @ Y / self.w.sum()))
 
 
@@ -58,4 +65,7 @@ def frame_of(data: EmbeddingData) -> Frame:
     A = sp.csr_array(sp.diags_array(unit / lengths) @ (data.incidence @ T))
     A.eliminate_zeros()
     A.sort_indices()
-    return Frame(A, T, data.weights, (lengths / unit) ** 2, FREE if data.slack == 1 else 1 - data.slack, unit)
+    top = np.isin(np.arange(n), columns[0]).astype(np.float64)
+    return Frame(
+        A, T, data.weights, (lengths / unit) ** 2, FREE if data.slack == 1 else 1 - data.slack, unit, top, scales
+    )
