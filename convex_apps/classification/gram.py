@@ -21,6 +21,10 @@ TILE = 512  # the order of a block that stays in cache
 EXP_OPERATIONS = 8  # `exp` is taken to err by at most 4 units in the last place, which is 8 roundings
 COMPILED_WORK = 2**23  # operations, a few milliseconds of NumPy, from which loading compiled code is worth while
 BATCH_ENTRIES = 2**23  # of A, converted at a time to the layout of B
+COARSE = 1e-7  # an error in the margins that would take up much of the usual tolerance
+PAIR_UNIT = 16 * UNIT**2  # the error of an operation in doubled precision
+PAIR_EXP_ERROR = 2.0**-74  # and that of its `exp`
+SHORTEST = 1e-50  # added to lengths, it covers whatever doubled precision loses to underflow
 SUBNORMAL = 2.0**-1074  # twice what a product can lose to underflow
 
 
@@ -69,9 +73,24 @@ def apply(kernel: Kernel, A: Matrix, B: Matrix, V: Floats) -> Floats:
 
 
 def product(kernel: Kernel, A: Matrix, B: Matrix, V: Floats) -> tuple[Floats, Floats]:
-    """`K(A, B) @ V` for a matrix V, and a bound on each entry's distance from that of the exact kernel."""
-    sizes = np.outer(lengths(kernel, A), lengths(kernel, B) @ np.abs(V))  # by the Cauchy-Schwarz inequality
-    return apply(kernel, A, B, V), error_bound(sizes, roundings(kernel, A, B))
+    """`K(A, B) @ V` for a matrix V, and a bound on each entry's distance from that of the exact kernel.
+
+    Entries of the product are margins, which have no units. A column that would be coarse is taken in doubled precision.
+    """
+    left, right, count = lengths(kernel, A), lengths(kernel, B), roundings(kernel, A, B)
+    errors = error_bound(np.outer(left, right @ np.abs(V)), count)  # by the Cauchy-Schwarz inequality
+    coarse = errors.max(axis=0) > COARSE
+    if not coarse.any() or (share := doubled_error(kernel, A, B)) > count * UNIT:
+        return apply(kernel, A, B, V), errors
+    from convex_apps.classification import doubled
+
+    values = np.empty_like(errors)
+    values[:, coarse] = doubled.multiply(points.formula(kernel), A, B, V[:, coarse])
+    if not coarse.all():
+        values[:, ~coarse] = apply(kernel, A, B, V[:, ~coarse])
+    sizes = np.outer(left + SHORTEST, (right + SHORTEST) @ np.abs(V[:, coarse]))
+    errors[:, coarse] = error_bound(np.abs(values[:, coarse]), 1) + 1.001 * share * sizes
+    return values, errors
 
 
 def roundings(kernel: Kernel, A: Matrix, B: Matrix) -> float:
@@ -79,12 +98,20 @@ def roundings(kernel: Kernel, A: Matrix, B: Matrix) -> float:
     if not compiled(kernel, A, B):
         return _entry_roundings(kernel, A, B) + min(B.shape[0], TILE + B.shape[0] // TILE + 1)
     growth = 1.0
-    if isinstance(kernel, RBF | Exponential) and points.goes_sparse(f := points.formula(kernel), B):
+    if isinstance(kernel, RBF | Exponential) and points.goes_sparse(points.formula(kernel), B):
         # A distance D from inner products errs relative to 2 s, for s = ||x||^2 + ||z||^2. It is kept only where
         # s <= CANCELLATION (D + harmless). Under RBF that is gamma s <= CANCELLATION (t + 1), and (t + 1) exp(-t) <= 1.
-        reach = math.inf if f.root else f.gamma * float(squared_lengths(A).max() + squared_lengths(B).max())
-        growth = 2 * min(max(reach, 1.0), points.CANCELLATION)
+        growth = 2 * min(max(_reach(kernel, A, B), 1.0) if isinstance(kernel, RBF) else math.inf, points.CANCELLATION)
     return growth * _entry_roundings(kernel, A, B) + points.DEPTH + 3
+
+
+def doubled_error(kernel: Kernel, A: Matrix, B: Matrix) -> float:
+    """The same error for doubled.py, as a share, before its last rounding; infinite where that does not apply."""
+    if not isinstance(kernel, RBF | Polynomial) or kernel.gamma > checks.LARGEST:
+        return math.inf
+    each = max(_longest(A), _longest(B)) + 6
+    entry = each * (2 * _reach(kernel, A, B) if isinstance(kernel, RBF) else kernel.degree)
+    return PAIR_EXP_ERROR + PAIR_UNIT * (entry + B.shape[0] + 2)
 
 
 def assumptions(kernel: Kernel) -> tuple[str, ...]:
@@ -111,6 +138,10 @@ def _entry_roundings(kernel: Kernel, A: Matrix, B: Matrix) -> float:
 def compiled(kernel: Kernel, A: Matrix, B: Matrix) -> bool:
     columns = min(A.shape[1], A.size + B.size)  # the size of a sparse matrix counts its stored entries
     return not isinstance(kernel, Function) and A.shape[0] * B.shape[0] * (columns + points.FINISH_WORK) > COMPILED_WORK
+
+
+def _reach(kernel: RBF, A: Matrix, B: Matrix) -> float:
+    return kernel.gamma * float(squared_lengths(A).max() + squared_lengths(B).max())
 
 
 def _power(kernel: Polynomial, products: Floats) -> Floats:

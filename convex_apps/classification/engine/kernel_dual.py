@@ -6,6 +6,7 @@ Its gradient is `g = y - K x`, and at the optimum `g = b` wherever x is free, wh
 """
 
 import math
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -14,9 +15,10 @@ import scipy.sparse as sp
 from convex_apps.classification import gram, polish
 from convex_apps.classification.certify import feasible_multipliers
 from convex_apps.classification.data import ClassifierCandidate, SVMData
+from convex_apps.classification.space import kernel_product
 from convex_apps.core.checks import tamed
 from convex_apps.core.types import Floats, Ints
-from convex_apps.linalg.roundoff import gamma
+from convex_apps.linalg.roundoff import UNIT, gamma
 
 AT_CAP = 1e-12  # a start's multiplier that is this close to its cap, relatively, was meant to be on it
 
@@ -32,6 +34,16 @@ class Estimate(NamedTuple):
     @property
     def gap(self) -> float:
         return 1 - self.lower / self.upper if 0 < self.upper < math.inf else 1.0
+
+
+class Block(NamedTuple):
+    """The dual over a working set, with the other variables fixed. The rows of K may be padded."""
+
+    K: Floats
+    x: Floats
+    g: Floats
+    low: Floats
+    high: Floats
 
 
 class Dual:
@@ -64,28 +76,54 @@ class Dual:
             totals[group] -= a[row]
         return a
 
-    def estimate(self, x: Floats, g: Floats, roundings: float = 0.0) -> Estimate:
-        """C multiplies whatever hinge is left, so margins are taken to err by so many `roundings`."""
+    def estimate(self, x: Floats, g: Floats, errors: Floats | float = 0.0) -> Estimate:
+        """C multiplies whatever hinge is left, so margins are taken to be less than computed by their `errors`."""
         scores = self.y - g
         square = max(float(x @ scores), 0.0)
         b = polish.best_offset(scores, self.y, self.caps) if self.data.intercept else 0.0
-        margins = self.y * (scores + b) - gamma(roundings) * (self.lengths * (np.abs(x) @ self.lengths) + abs(b))
+        margins = self.y * (scores + b) - errors - gamma(8) * (1 + abs(b))
         if self.data.hard:
             worst = float(margins.min())
             scale, upper = (1 / worst, square / worst / worst / 2) if worst > 0 else (1.0, math.inf)
         else:
-            scale = polish.best_scale(margins, self.caps, square, 1 + min(1.0, 2 * self.violation(x, g) + 1e-4))
+            scale = polish.best_scale(margins, self.caps, square, 1 + min(1.0, 2 * max(self.violation(x, g), 0) + 1e-4))
             upper = scale * scale * square / 2 + self.caps @ np.maximum(1 - scale * margins, 0)
         return Estimate(float(self.y @ x) - square / 2, float(upper), b, scale)
 
     def candidate(self, x: Floats, g: Floats) -> ClassifierCandidate:
         data, a = self.data, self.multipliers(x)
         support = np.flatnonzero(a)
-        roundings = len(support) + 4.0
+        share = gamma(len(support) + 4)
         if data.stored is None and len(support):
-            roundings = gram.roundings(data.kernel, data.X, data.X[support])
-        _, _, b, scale = self.estimate(x, g, 2 * roundings)
+            share = gamma(gram.roundings(data.kernel, data.X, data.X[support]))
+        errors = share * self.lengths * (np.abs(x) @ self.lengths)
+        if self.doubled(x):
+            errors = UNIT * self.lengths * np.linalg.norm(x * self.lengths)  # of the scaled coefficients themselves
+        _, _, b, scale = self.estimate(x, g, 1.5 * errors)
         return ClassifierCandidate(scale * a * data.signs + 0.0, scale * b, a)
+
+    def gradient(self, x: Floats) -> Floats:
+        """Afresh, and as exactly as the certifier will find it."""
+        scores = kernel_product(self.data, (self.multipliers(x) * self.data.signs)[:, None])[0]
+        return self.y - scores[self.rows, 0]
+
+    def doubled(self, x: Floats) -> bool:
+        """Whether the certifier is likely to need doubled precision."""
+        return bool(self._doubling_share * self.lengths.max() * (np.abs(x) @ self.lengths) > gram.COARSE)
+
+    @cached_property
+    def _doubling_share(self) -> float:
+        kernel, X = self.data.kernel, self.data.X
+        share = gamma(gram.roundings(kernel, X, X))
+        return float(share) if gram.doubled_error(kernel, X, X) < share else 0.0
+
+    def block(self, K: Floats, members: Ints, x: Floats, g: Floats) -> Block:
+        """Without an intercept, K has a spare row of zeros: a variable with no bounds, which takes up the sum."""
+        spares = (x, 0.0), (g, 0.0), (self.low, -math.inf), (self.high, math.inf)
+        return Block(K, *(np.append(array[members], spare)[: len(K)] for array, spare in spares))
+
+    def free(self, x: Floats) -> Ints:
+        return np.flatnonzero((x > self.low) & (x < self.high))
 
     def violation(self, x: Floats, g: Floats) -> float:
         """The steepest slope of an exchange between two variables, or between one and none without an intercept."""

@@ -9,12 +9,14 @@ from collections.abc import Callable
 import numpy as np
 from scipy.linalg import blas, lapack
 
+from convex_apps.classification.engine.kernel_dual import Block
 from convex_apps.core.types import Floats, Ints
 from convex_apps.linalg.roundoff import TINY, UNIT
 
 STEPS_PER_VARIABLE = 30  # far more than it needs, unless rounding makes it cycle
 INDEPENDENT = 1e-11  # the least pivot, relative to the diagonal, with which a variable starts in the basis
 LEVEL = 0.1  # of the worst violation: the basic gradients agree to this before another variable joins them
+LOST = 0.05  # noise in the gradient from which it is no guide; a hard margin gets here along a witness
 REFINEMENTS = 4  # Newton steps in a row on one basis, after which the rest is put down to rounding
 
 
@@ -49,9 +51,7 @@ class Basis:
 
     def noise(self, direction: Floats) -> float:
         """The least curvature along a direction that rounding lets one tell from none."""
-        return float(UNIT * (np.abs(direction) @ self.lengths[self.members]) ** 2) + TINY**0.5 * float(
-            direction @ direction
-        )
+        return float(direction**2 @ (UNIT * self.lengths[self.members] ** 2 + TINY**0.5))
 
     def add(self, j: int) -> None:
         self._reserve(self.size + 1)
@@ -103,21 +103,25 @@ class Basis:
             self._members[:f], self._rows[:f], self._J[:f, :f] = old
 
 
-def pivot(K: Floats, x: Floats, g: Floats, low: Floats, high: Floats, goal: float, tick: Callable[[], None]) -> None:
+def pivot(block: Block, goal: float, tick: Callable[[], None]) -> None:
     """Move x and its gradient g until no pair's gradients differ by more than `goal`, or than their rounding."""
+    K, x, g, low, high = block
+    K = K[:, : len(x)]
     lengths = np.sqrt(np.abs(K.diagonal()))
     free = np.flatnonzero((x > low) & (x < high))
     basis = Basis(K, lengths, free if len(free) else np.argmax(np.where(x < high, g, -np.inf), keepdims=True))
     full_steps = 0
     for _ in range(STEPS_PER_VARIABLE * len(x)):
         tick()
+        if (noise := gradient_noise(x, lengths)) > LOST:
+            return
         if full_steps or basis.size == 1:
             basic = g[basis.members]
             excess = g - (basic.max() + basic.min()) / 2
             violations = np.maximum(excess * (x < high), -excess * (x > low))
             violations[basis.members] = 0
             j = int(np.argmax(violations))
-            enough = max(goal / 2, gradient_noise(x, lengths))
+            enough = max(goal / 2, noise)
             if np.ptp(basic) <= max(LEVEL * violations[j], enough) or full_steps >= REFINEMENTS:
                 if violations[j] <= enough:
                     return
@@ -146,4 +150,4 @@ def pivot(K: Floats, x: Floats, g: Floats, low: Floats, high: Floats, goal: floa
 
 def gradient_noise(x: Floats, lengths: Floats) -> float:
     """What rounding typically leaves in an entry of `K x`."""
-    return float(UNIT * (np.abs(x) @ lengths**2))
+    return float(UNIT * blas.dnrm2(x * lengths**2))

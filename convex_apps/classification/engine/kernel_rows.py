@@ -1,6 +1,7 @@
 """Where the kernel engine gets blocks of K and products with it. None of these holds more than a bounded part of K."""
 
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -22,6 +23,7 @@ class Source:
         self.everyone = np.arange(len(rows))
         self.work: float = PLAIN_WORK
         self._memory = np.empty(0)
+        self._seconds, self._entries = 0.0, float(BATCH_ENTRIES)  # the pace so far; the first few count for little
 
     def block(self, members: Ints, spare: int) -> Floats:
         """K among the members, then `spare` rows and columns of zeros; then padding. The next call overwrites it."""
@@ -51,6 +53,10 @@ class Source:
         """The length of a row with room for so many values."""
         return count
 
+    def seconds(self, entries: float) -> float:
+        """How long so many kernel values should take."""
+        return entries * self._seconds / self._entries
+
     def _evaluate(self, members: Ints, columns: Ints, out: Floats) -> None:
         data, left, right = self.data, self.rows[members], self.rows[columns]
         if data.stored is None:
@@ -66,11 +72,14 @@ class Source:
     def _height(self, width: int) -> int:
         return BATCH_ENTRIES // len(self.rows) + 1
 
-    def _batches(self, count: int, width: int):
+    def _batches(self, count: int, width: int) -> Iterator[slice]:
         height = self._height(width)
         for start in range(0, count, height):
             self.tick()
+            before = time.perf_counter()
             yield slice(start, min(start + height, count))
+            self._seconds += time.perf_counter() - before
+            self._entries += min(height, count - start) * width
 
 
 class Compiled(Source):
@@ -81,6 +90,7 @@ class Compiled(Source):
         self.formula = points.formula(data.kernel)
         self.points = points.pack(self.formula, data.X)
         self.work = points.work(self.points)
+        self._multiply(self.everyone[:0], np.zeros(0))  # so that loading the code is not taken for its pace
 
     def pitch(self, count: int) -> int:
         return points.padded(count)
@@ -108,6 +118,9 @@ class Cached(Source):
 
     def pitch(self, count: int) -> int:
         return self.source.pitch(count)
+
+    def seconds(self, entries: float) -> float:
+        return self.source.seconds(entries)
 
     def write(self, members: Ints, columns: Ints, out: Floats) -> None:
         slots = self.slots[members]
