@@ -17,7 +17,7 @@ from scipy.linalg import blas, eigvalsh, lapack
 
 from convex_apps.core.memory import memory_budget, require_memory
 from convex_apps.core.types import Floats, Matrix
-from convex_apps.linalg.lanczos import least_eigenvalue, surely_definite
+from convex_apps.linalg.lanczos import least_eigenvalue
 from convex_apps.linalg.roundoff import TINY, error_bound, gamma, up
 
 if TYPE_CHECKING:
@@ -29,6 +29,7 @@ SEARCH_ACCURACY = 1e-3  # of a shift that is found by search, relative to itself
 LANCZOS_STEPS = 300  # for the first guess of that search
 SAMPLED_ORDER = 200_000  # from here on it takes seconds to learn that a factor is too large
 LARGEST_FACTOR = 2e9  # bytes, where chance is an alternative; fixed, so that machines agree on the kind of proof
+ASSUMPTION = "no factorization fits, so a randomized Lanczos bound stands, with failure probability under 1e-12"
 
 
 def dense_margins(A: Floats) -> Floats | None:
@@ -48,7 +49,7 @@ def dense_margins(A: Floats) -> Floats | None:
 class Plan:
     """How to prove symmetric matrices of one pattern definite. It is worked out on first use, and then kept.
 
-    A caller that allows `chance` must list `lanczos.ASSUMPTION` in its certificate if the plan is `randomized`.
+    A caller that allows `chance` must list `ASSUMPTION` in its certificate if the plan is `randomized`.
     """
 
     def __init__(self, pattern: Matrix, *, chance: bool = False) -> None:
@@ -95,6 +96,8 @@ def shift_prover(A: Matrix, plan: Plan | None = None) -> Callable[[float], Float
 
     def prove(t: float) -> Floats | None:
         if plan.randomized:
+            from convex_apps.linalg.randomized import surely_definite
+
             margins = np.zeros(n) if surely_definite(A + t * sp.eye_array(n)) else None
         elif plan.sparse:
             factor = plan.analysis.factor(A, shift=t)

@@ -3,7 +3,8 @@
 Lower: unit vectors u give the feasible `X = u u'`, of value `sum w (1 - <u_i, u_j>) / 2`. If they miss the
 triangle inequalities by e, then `(X + e I) / (1 + e)` meets them all.
 Upper: if `m >= 0` and `Diag(y) - L / 4 - sum m_t T_t >= 0`, then every feasible X has
-`<L, X> / 4 <= <Diag(y), X> - sum m_t <T_t, X> <= sum y + sum m`.
+`<L, X> / 4 <= <Diag(y), X> - sum m_t <T_t, X> <= sum y + sum m`. With m = 0 that holds by diagonal
+dominance once each y_i is half the positive weight at node i.
 """
 
 import math
@@ -14,9 +15,8 @@ from convex_apps.core import checks
 from convex_apps.core.certificate import Certificate, relative_gap
 from convex_apps.core.errors import InputError
 from convex_apps.core.types import Bools, Floats, Ints
-from convex_apps.linalg import lanczos
-from convex_apps.linalg.definite import dominance_shift, psd_shift
-from convex_apps.linalg.roundoff import down, enclose_sum, error_bound, gamma, up
+from convex_apps.linalg.definite import ASSUMPTION, psd_shift
+from convex_apps.linalg.roundoff import UNIT, down, enclose_sum, error_bound, gamma, up
 from convex_apps.maxcut import triangles
 from convex_apps.maxcut.data import MaxCutCandidate, MaxCutData, dense, with_diagonal
 
@@ -33,12 +33,8 @@ def certify(data: MaxCutData, candidate: MaxCutCandidate, tol: float) -> tuple[M
     residuals, missed = {}, 0.0
     if data.relaxation == "triangle":
         V, residuals["triangle violation"], missed = _within_triangles(V)
-    if len(data.edges.weights) == 0:
-        lower, y, m, proof = 0.0, np.maximum(given, 0), 0 * m, "diagonal dominance"
-    else:
-        terms = np.bincount(data.edges.tails, minlength=data.n) + np.bincount(data.edges.heads, minlength=data.n)
-        lower = _value(data, V, terms, missed)
-        y, proof = _feasible(data, given, rows, m, terms, tol * scale(data, lower, lower) / (16 * data.n))
+    lower = _value(data, V, missed)
+    y, proof = _feasible(data, given, rows[m > 0], m[m > 0], tol * scale(data, lower, lower) / (16 * data.n + 1))
     upper = enclose_sum(np.append(y, m))[1]
     bounds = stated(data, lower, upper)
     certificate = Certificate(
@@ -48,7 +44,7 @@ def certify(data: MaxCutData, candidate: MaxCutCandidate, tol: float) -> tuple[M
         scale=scale(data, lower, upper),
         method=f"unit vectors give the primal value; {proof} proves the dual's matrix semidefinite",
         residuals=residuals | {"dual shift": (y - given).max(initial=0)},
-        assumptions=(lanczos.ASSUMPTION,) if "Lanczos" in proof else (),
+        assumptions=(ASSUMPTION,) if "Lanczos" in proof else (),
     )
     return MaxCutCandidate(V, y, rows[m > 0], m[m > 0]), certificate
 
@@ -69,38 +65,43 @@ def certify_cut(data: MaxCutData, side: Bools, relaxed: Certificate) -> tuple[fl
     return data.sign * value + 0.0, data.sign * bound + 0.0, optimal
 
 
-def _value(data: MaxCutData, V: Floats, terms: Ints, missed: float) -> float:
-    """At most the value of the feasible point next to V. Node i has `terms[i]` edges."""
+def _value(data: MaxCutData, V: Floats, missed: float) -> float:
+    """At most the value of the feasible point next to V, which misses no triangle inequality by more than `missed`."""
+    if V.shape[1] == 1 or not len(data.edges.weights):  # a cut
+        return enclose_sum(data.edges.weights * (V[data.edges.tails, 0] * V[data.edges.heads, 0] < 0))[0]
     shares = (data.degrees - np.einsum("ik,ik->i", data.adjacency @ V, V)) / 4
     # Each row of V is within gamma(rank + 3) of an exact unit vector, entry by entry.
-    error = error_bound(data.strength, 3 * terms + 3 * V.shape[1] + 8) / 2 + missed * data.strength / 2
+    error = error_bound(data.strength, 3 * data.valence + 3 * V.shape[1] + 8) / 2 + missed * data.strength / 2
     return enclose_sum(shares - error, 1)[0]
 
 
-def _feasible(data: MaxCutData, y: Floats, rows: Ints, m: Floats, terms: Ints, resolution: float) -> tuple[Floats, str]:
-    """y, raised until the dual's matrix is proved semidefinite, and the kind of proof."""
-    n, sizes, plan = data.n, data.strength + np.abs(y), data.plan
-    S = with_diagonal(data.adjacency / 4, y - data.degrees / 4)
+def _feasible(data: MaxCutData, y: Floats, rows: Ints, m: Floats, resolution: float) -> tuple[Floats, str]:
+    """y, raised if need be until the dual's matrix is proved semidefinite, and the kind of proof."""
+    n, sizes, terms = data.n, data.strength + np.abs(y), data.valence
+    if not len(rows) and (y >= down(data.gains, 2 * terms)).all():
+        return np.maximum(y, up(data.gains, terms)), "diagonal dominance"
+    rest = data.adjacency / 4
     if len(rows):
-        half = (triangles.operator(rows, n).T @ m).reshape(n, n) / 2
-        S, nodes = dense(S) - (half + half.T), rows[:, :3].ravel()
+        half, nodes = (triangles.operator(rows, n).T @ m).reshape(n, n) / 2, rows[:, :3].ravel()
+        rest = dense(rest) - (half + half.T)
         sizes, terms = sizes + np.bincount(nodes, np.repeat(m, 3), n), terms + np.bincount(nodes, minlength=n)
     # Rounding moves row i of the computed matrix by at most `error[i]` in sum, which its diagonal absorbs.
-    error = error_bound(sizes, 2 * terms + 4)
-    shift, proof = dominance_shift(S), "diagonal dominance"
-    if (shift > 32 * error).any():
-        shift = psd_shift(S, resolution, None if len(rows) else plan)
-        proof = "a randomized Lanczos bound" if plan.randomized else "a Cholesky factorization"
-    return up(y + up(shift + error)), proof
+    error = error_bound(sizes, 2 * terms + 6)
+    # The proof is for a y a little lower. If that pays for all rounding, y stands, and a second check repeats this one.
+    room = 2 * error + gamma(min(n, 2000)) * sizes
+    shift = psd_shift(with_diagonal(rest, y - room - data.degrees / 4), resolution, None if len(rows) else data.plan)
+    needed = up(shift + error)
+    proof = "a randomized Lanczos bound" if data.plan.randomized else "a Cholesky factorization"
+    return (y if (needed <= room).all() else up(y + needed)), proof
 
 
 def _within_triangles(V: Floats) -> tuple[Floats, float, float]:
-    """V mixed with orthogonal vectors if it violates an inequality; the violation; and a bound on what remains."""
-    violation = left = max(triangles.worst_violation(V @ V.T), 0.0)
-    if violation > gamma(9 * V.shape[1] + 30):
-        V = unit_rows(np.hstack([V, math.sqrt(violation) * np.eye(len(V))]))
-        left = max(triangles.worst_violation(V @ V.T), 0.0)
-    return V, violation, left + gamma(9 * V.shape[1] + 30)
+    """V with a new axis for each node of a violated inequality; the worst violation; and a bound on what remains."""
+    excess = left = triangles.violations(V @ V.T)
+    if excess.max(initial=0) > gamma(9 * V.shape[1] + 30):
+        V = unit_rows(np.hstack([V, np.diag(np.sqrt(excess))[:, excess > 0]]))
+        left = triangles.violations(V @ V.T)
+    return V, excess.max(initial=0), left.max(initial=0) + gamma(9 * V.shape[1] + 30)
 
 
 def unit_rows(V: Floats) -> Floats:
@@ -109,6 +110,7 @@ def unit_rows(V: Floats) -> Floats:
     squares = np.einsum("ik,ik->i", V, V)
     if (bad := ~((squares > 1e-280) & (squares < math.inf))).any():
         V[bad], squares[bad] = np.eye(1, V.shape[1]), 1
+    squares[np.abs(squares - 1) <= 8 * UNIT] = 1  # so that a second check sees the same vectors
     V /= np.sqrt(squares)[:, None]
     return V
 

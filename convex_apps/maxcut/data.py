@@ -47,8 +47,6 @@ class MaxCutData(Record):
 
     def __post_init__(self) -> None:
         RELAXATION.check("relaxation", self.relaxation)
-        if self.graph.weights.dtype != np.float64 or self.graph.weights.ndim != 1:
-            raise InputError("The edge weights must be a one-dimensional array of float64.")
         if self.relaxation == "triangle" and self.n > TRIANGLE_NODES:
             raise InputError(
                 f'relaxation="triangle" takes up to {TRIANGLE_NODES:,} nodes, not {self.n:,}; use relaxation="sdp".'
@@ -74,11 +72,24 @@ class MaxCutData(Record):
     def edges(self) -> Graph:
         return _cuttable(self.graph)
 
+    def _at_nodes(self, amounts: Floats | None) -> Floats:
+        tails, heads = self.edges.tails, self.edges.heads
+        return np.bincount(tails, amounts, self.n) + np.bincount(heads, amounts, self.n) + 0.0
+
+    @cached_property
+    def valence(self) -> Floats:
+        """The number of edges at each node."""
+        return self._at_nodes(None)
+
     @cached_property
     def strength(self) -> Floats:
         """The magnitudes of each node's weights, added up before any of them can cancel."""
-        sizes = np.abs(self.edges.weights)
-        return np.bincount(self.edges.tails, sizes, self.n) + np.bincount(self.edges.heads, sizes, self.n) + 0.0
+        return self._at_nodes(np.abs(self.edges.weights))
+
+    @cached_property
+    def gains(self) -> Floats:
+        """Half the positive weight at each node."""
+        return self._at_nodes(np.maximum(self.edges.weights, 0)) / 2
 
     @cached_property
     def adjacency(self) -> Matrix:
@@ -118,9 +129,7 @@ class MaxCutData(Record):
 
     def trivial(self) -> MaxCutCandidate:
         """The empty cut, and the bound that cuts every positive edge and no other."""
-        gains, n = np.maximum(self.edges.weights, 0) / 2, self.n
-        y = np.bincount(self.edges.tails, gains, n) + np.bincount(self.edges.heads, gains, n) + 0.0
-        return MaxCutCandidate(np.ones((n, 1)), y)
+        return MaxCutCandidate(np.ones((self.n, 1)), self.gains)
 
     def rescaled(self) -> Rescaled["MaxCutData", MaxCutCandidate]:
         unit = power_of_two(float(np.abs(self.edges.weights).max(initial=0)))

@@ -24,6 +24,9 @@ from convex_apps.maxcut.data import RELAXATION, MaxCutCandidate, MaxCutData
 from convex_apps.maxcut.given import completed
 from convex_apps.maxcut.result import MaxCutResult
 
+# Where "auto" tries an open solver after the native one. On larger graphs they would run for many minutes.
+FALLBACK_NODES = {"CLARABEL": 60, "SCS": 120}
+
 
 class MaxCut(Model[MaxCutData, MaxCutCandidate, MaxCutResult]):
     """Split a graph's nodes in two so that the edges between the sides weigh the most.
@@ -84,6 +87,9 @@ class MaxCut(Model[MaxCutData, MaxCutCandidate, MaxCutResult]):
         n = self.data.n if self.data.relaxation == "triangle" else 0
         require_memory(Footprint(2 * n**3).bytes("SCS"), "Listing every triangle", "solve() lists only those it needs.")
         return triangles.every(n)
+
+    def _plan(self) -> tuple[str, ...]:
+        return ("native", *(name for name, most in FALLBACK_NODES.items() if self.data.n <= most))
 
     def _solve_open(self, run: Run[MaxCutCandidate], solver: str, form: Form) -> None:
         if not len(self.data.edges.weights):

@@ -35,9 +35,14 @@ def operator(rows: Ints, n: int) -> Sparse:
     return sp.csr_array((SIGNS[rows[:, 3]].ravel(), places.ravel(), starts), shape=(len(rows), n * n))
 
 
-def worst_violation(X: Floats) -> float:
-    """The most by which any inequality fails, or 0."""
-    return max((float(excess.max()) - 1 for _, _, excess in _scan(X)), default=0.0) if len(X) > 2 else 0.0
+def violations(X: Floats) -> Floats:
+    """For each node, the most by which an inequality on it fails, or 0."""
+    worst = np.ones(len(X))
+    for i, _, excess in _scan(X):
+        others = excess.max(axis=1)
+        worst[i] = max(worst[i], others.max())
+        np.maximum(worst[i + 1 :], others, out=worst[i + 1 :])
+    return worst - 1
 
 
 def violated(X: Floats, least: float, most: int) -> Ints:

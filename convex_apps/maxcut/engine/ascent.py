@@ -35,13 +35,14 @@ SINGLE_SWEEPS = 4000  # later sweeps are so near to undamped that they gather fl
 MOST_SWEEPS = 200_000
 MOST_OFFERS = 5
 LANCZOS_STEPS = 120
+LARGE_NODES = 30_000  # from here a proof is dear, and dearer the less room it has, so estimates are stricter
 
 
 def solve(data: MaxCutData, run: Run[MaxCutCandidate], seconds: float) -> None:
     """Give up after work that should take about so many `seconds`."""
     state = _State(data, run.seed)
     proof_seconds = _budget(state, run)
-    caution, offers, done, record, look = CAUTION, 0, 0, (math.inf, 0), math.inf
+    caution, offers, done, record, look = CAUTION / state.care, 0, 0, (math.inf, 0), math.inf
     while offers < MOST_OFFERS:
         count = max(10, state.age // 4, min(80, int(1.5e-4 / state.sweep_seconds)))
         state.advance(count, run)
@@ -81,7 +82,8 @@ class _State:
         self.data, self.rng = data, np.random.default_rng(seed)
         self.unit = float(np.abs(data.edges.weights).max())
         self.weight = float(data.strength.sum()) / 2
-        self.ceiling = float(np.maximum(data.edges.weights, 0).sum())  # the bound that needs no factorization
+        self.ceiling = float(data.gains.sum())  # the bound that needs no factorization
+        self.care = 1.4 if data.n > LARGE_NODES else 1
         self.least_shift = 0.0  # with less, the proof would outlast the time limit
         # Half of a shift follows the nodes' weights and half is even, so that neither heavy nor light ones lack.
         self.shares = data.strength / (4 * self.weight) + 0.5 / data.n
@@ -133,12 +135,12 @@ class _State:
         S.data = weights * (np.repeat(roots, np.diff(S.indptr)) * roots[others]).astype(weights.dtype)
         S = with_diagonal(S, (self.z / self.unit * roots**2).astype(weights.dtype))
         with single_blas_thread():
-            return max(-least_eigenvalue(S, LANCZOS_STEPS) * self.unit * n / 4, 0)
+            return max(-least_eigenvalue(S, int(self.care * LANCZOS_STEPS)) * self.unit * n / 4, 0)
 
     def candidate(self, shift: float) -> MaxCutCandidate:
         y = (self.data.degrees + self.z) / 4
         if y.sum() + shift >= self.ceiling:
-            return MaxCutCandidate(self.V, self.data.trivial().multipliers)
+            return MaxCutCandidate(self.V, self.data.gains)
         return MaxCutCandidate(self.V, y + shift * self.shares)
 
     def latest(self) -> MaxCutCandidate:

@@ -43,8 +43,7 @@ def _rounds(state: "_State", run: Run[MaxCutCandidate]) -> None:
         steps, share = (100, 0.1) if count < EASY_ROUNDS else (300, 0.03)
         enough = share * state.descend(steps, enough, partial(run.checkpoint, best))
         value, shift, point = state.assess()
-        violation, added = state.separate(run.tol / 10)
-        loss = violation / (1 + violation) * (value - data.degrees.sum() / 4)
+        added, loss = state.separate(run.tol / 100), value - state.repaired()
         # The two bounds are best at different penalties, so each is kept from its own round. Where the relaxation
         # is exact, a cut reaches the optimum long before the vectors do.
         for bound, V in ((value - loss, state.V), state.cut()):
@@ -118,6 +117,11 @@ class _State:
         point = MaxCutCandidate(self.V, y, self.rows, self.unit * self.m)
         return self._value(self.X), self.unit * len(z) * shift / 2, point
 
+    def repaired(self) -> float:
+        """The value that the certifier will leave X."""
+        lengths = (1 + triangles.violations(self.X)) ** -0.5
+        return self._value(self.X * lengths * lengths[:, None])
+
     def cut(self) -> tuple[float, Floats]:
         """The cut along V's longest axis, which comes last."""
         signs = np.copysign(1.0, self.V[:, -1:])
@@ -126,17 +130,16 @@ class _State:
     def _value(self, X: Floats) -> float:
         return float(self.data.degrees.sum() / 4 - self.unit * np.vdot(self.C, X) / 2)
 
-    def separate(self, least: float) -> tuple[float, int]:
-        """Renew the list of inequalities. Returns the worst violation of any, and the number added."""
+    def separate(self, least: float) -> int:
+        """Renew the list of inequalities. Returns the number added."""
         n, slack = self.data.n, 1 + self.T @ self.X.ravel()
         idle = np.where((self.m > 0) | (slack < 0.02), 0, self.idle + 1)
         keep = idle < IDLE_ROUNDS
         new = triangles.violated(self.X, max(least, 1e-13), PER_NODE * n)
-        violation = -(1 + triangles.operator(new, n) @ self.X.ravel()).min() if len(new) else least
         new = new[~np.isin(triangles.keys(new, n), triangles.keys(self.rows[keep], n))]
         zeros = np.zeros(len(new))
         self._list(np.vstack([self.rows[keep], new]), np.append(self.m[keep], zeros), np.append(idle[keep], zeros))
-        return float(violation), len(new)
+        return len(new)
 
     def project(self) -> None:
         values, Q = np.linalg.eigh(self.X - self.S / (2 * self.penalty))
