@@ -14,7 +14,7 @@ from convex_apps.network.segments import least_on_route, most_on_link
 
 AGILITY = 4.0  # a source with a choice moves rate in proportion to this power of a ratio of prices
 PATIENCE = 10  # price updates after which such a source takes its present choice as the new habit
-NEARLY_LINEAR = 0.05  # below this alpha a best response swings too far, and the source moves from habit too
+NEARLY_LINEAR = 0.005  # below this alpha a best response swings too far, and the source moves from habit too
 LONGEST_STRIDE = 2.0  # in the logarithm of a link's load, for one update
 LOG_RANGE = 660.0  # of prices, within that of floating point
 

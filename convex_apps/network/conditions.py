@@ -45,7 +45,7 @@ def flow_errors(data: NetworkData, x: Floats, p: Floats, tol: float) -> Floats:
         from convex_apps.network.custom import marginal_utility
 
         slope = marginal_utility(data, rates)
-        surplus = (slope - q) / np.maximum(np.abs(slope) + q, np.abs(slope) @ rates / max(rates.sum(), TINY))
+        surplus = (slope - q) / np.maximum(np.abs(slope) + q, np.abs(marginal_utility(data, rates / 2)))
     # A linear flow's rate jumps to its minimum, so its distance from there is measured against its range.
     linear = (data.alpha == 0) | (data.utility is not None)
     at_least = rates <= data.min_rates * (1 + tol) + TINY + np.where(linear, tol * data.ceiling, 0)

@@ -152,7 +152,12 @@ def _private_sources(data: NetworkData, free: Any, sources: Any) -> dict[int, tu
 
 
 def _worth_tracing(data: NetworkData) -> tuple[Ints, Ints]:
-    """The links with the most paths for their capacity, and flows spread evenly over the list."""
-    crowding = np.divide(data.crossings, data.capacity, out=np.zeros(data.m), where=data.capacity > 0)
-    links = np.sort(np.argsort(-crowding, kind="stable")[: min(TRACED, np.count_nonzero(crowding))])
-    return links, np.unique(np.linspace(0, data.n - 1, TRACED).round().astype(np.int64))
+    """Links spread from the most crowded to the least, and flows spread over the list."""
+
+    def spread(items: Ints) -> Ints:
+        return np.unique(items[np.linspace(0, len(items) - 1, TRACED).round().astype(np.int64)])
+
+    used = np.flatnonzero((data.crossings > 0) & (data.capacity > 0))
+    return spread(used[np.argsort(data.capacity[used] / data.crossings[used], kind="stable")]), spread(
+        np.arange(data.n)
+    )

@@ -30,11 +30,13 @@ if TYPE_CHECKING:
     from convex_apps.network.model import NetworkUtility
 
 ROUNDS = 60
+PATIENCE = 2  # solves that end short of their accuracy; a first-order solver spends all its iterations on each
 FIXED_FLOW = 1e-3  # of the heaviest flow's `w x^(1 - alpha)`: the least that a flow needs to be fixed
 FIXED_PRICE = 1e-6  # the same for a link's `p c`; it is lower, so that fixed flows keep their prices
 RESCALINGS = 3  # of one round, while its rates turn out far from those that it was scaled around
 NEAR = 0.03  # an answer is polished only if every flow and link is this close to its condition already
 POLISH_STEPS = 8
+NEARLY_LOG = 0.01  # so close to alpha = 1, a power is a large constant plus the little that matters
 
 
 @dataclasses.dataclass(frozen=True)
@@ -44,24 +46,38 @@ class Solver:
     name: str
     form: Form
     accuracy: float
+    statuses: list[str]  # of all solves so far, shared between accuracies
+    snap: bool = False  # take an alpha near 1 for 1, and leave the difference to the rescaling and the polish
 
     def solve(self, scaled: Part, tolls: Floats | None = None, *, claim: bool = False) -> NetworkCandidate | None:
         """The answer in the units that `scaled` came from. With `claim` it is the whole problem's value."""
-        model = self.model._with(scaled.data)
+        if self.name != "CLARABEL" and sum(status != cp.OPTIMAL for status in self.statuses) >= PATIENCE:
+            return None
+        data = scaled.data
+        if self.snap:
+            alpha = np.where(np.abs(data.alpha - 1) < NEARLY_LOG, 1, data.alpha)
+            data, claim = unblocked(dataclasses.replace(data, alpha=alpha), data.reservation.floor), False
+        model = self.model._with(data)
         problem = model._problem(self.form)
         if tolls is not None and self.form == "primal":
             x = problem.var_dict["rates" if scaled.data.one_path_each else "path_rates"]
             problem = cp.Problem(cp.Maximize(problem.objective.expr - tolls @ x), problem.constraints)
         elif tolls is not None:
             problem = cp.Problem(problem.objective, [problem.constraints[0].expr <= tolls, *problem.constraints[1:]])
-        if not adapter.submit(problem, self.name, self.accuracy, self.run, scaled.value if claim else None):
+        found = adapter.submit(problem, self.name, self.accuracy, self.run, scaled.value if claim else None)
+        self.statuses.append(problem.status)
+        if not found:
             return None
         point = model._read(problem, self.form)
         return scaled.candidate(NetworkCandidate(nonnegative(point.path_rates), nonnegative(point.prices)))
 
 
 def solve(model: NetworkUtility, run: Run[NetworkCandidate], name: str, form: Form) -> None:
-    data, solvers = model.data, [Solver(model, run, name, form, each) for each in adapter.accuracies(name, run.tol)]
+    statuses: list[str] = []
+    data, solvers = (
+        model.data,
+        [Solver(model, run, name, form, each, statuses) for each in adapter.accuracies(name, run.tol)],
+    )
     with np.errstate(all="ignore"):
         if data.utility is not None:
             custom.solve(data, run, solvers[0].solve)
@@ -69,10 +85,14 @@ def solve(model: NetworkUtility, run: Run[NetworkCandidate], name: str, form: Fo
             run.offer(obvious(data))
         elif data.max_min:
             for solver in solvers:
-                levels.climb(part, run, partial(_level, solver, part.data, fair_shares(part.data)))
+                levels.climb(
+                    part, run, partial(_level, solver, part.data, fair_shares(part.data)), 1e3 * solver.accuracy
+                )
         else:
             for solver in solvers:
                 _rounds(solver, part)
+            if ((np.abs(data.alpha - 1) < NEARLY_LOG) & (data.alpha != 1)).any():
+                _rounds(dataclasses.replace(solvers[0], snap=True), part)
 
 
 def first_round(data: NetworkData) -> Part:
@@ -137,14 +157,9 @@ def _near(data: NetworkData, x: Floats, p: Floats) -> bool:
 
 
 def _level(
-    solver: Solver, data: NetworkData, rates: Floats, least: Floats, rising: Bools
+    solver: Solver, data: NetworkData, fair: Floats, least: Floats, rising: Bools
 ) -> tuple[float, NetworkCandidate] | None:
-    """Fixed flows get weight 0. They give up a little, so that the solver's errors cannot make a level infeasible."""
-    least = np.maximum(least * (1 - solver.accuracy), data.min_rates)
-    rest = dataclasses.replace(data, weights=data.weights * rising, min_rates=least)
-    rates = np.where(rising | (least == 0), rates, least)
-    first = bool((rising == (data.weights > 0)).all())
-    found = solver.solve(around(unblocked(rest, data.reservation.floor), rates), claim=first)
-    return (
-        None if found is None else (float(np.min(data.total(found.path_rates)[rising] / data.weights[rising])), found)
-    )
+    scaled, _ = levels.next_level(data, fair, least, rising, solver.accuracy)
+    if (found := solver.solve(scaled, claim=bool((rising == (data.weights > 0)).all()))) is None:
+        return None
+    return float(np.min(data.total(found.path_rates)[rising] / data.weights[rising])), found

@@ -20,7 +20,6 @@ if TYPE_CHECKING:
 NAMED = 24  # bars or nodes; more names than this would overlap
 ARROWS = 40  # links
 CURVE_POINTS = 2000
-FREE = 1e-9  # a link that is slack and charges less than this share of the top price is drawn as free
 
 
 def label(name: Hashable) -> str:
@@ -40,7 +39,8 @@ def load(result: NetworkResult, ax: Axes) -> None:
 
 
 def price(result: NetworkResult, ax: Axes) -> None:
-    p = np.where((result.utilization < 0.99) & (result.prices < FREE * result.prices.max(initial=0)), 0, result.prices)
+    # At an optimum, what a slack link still charges is a solver's leftover, and would stretch the colour scale.
+    p = np.where(result.optimal & (result.utilization < 0.99), 0, result.prices)
     if result.data.topology is None:
         _bars(ax, p, result.links, "link", "price")
     else:

@@ -23,13 +23,13 @@ PERCENTILES = {"fastest": 100, "upper quartile": 75, "median": 50, "lower quarti
 def tradeoff(result: NetworkResult, ax: Axes) -> None:
     solved = _sweep(result)
     points = np.array([(each.throughput, each.jain_index) for each in solved.values()]).reshape(-1, 2)
-    ax.plot(*points.T, "o-", color=BLUE, markersize=5, label="optimal for each alpha")
+    ax.plot(*points.T, "o-", color=BLUE, markersize=5, label="optimum, labelled by alpha")
     ax.plot(result.throughput, result.jain_index, "s", color=RED, fillstyle="none", markersize=11, label="this result")
     ax.margins(0.15)
     last = np.full(2, np.inf)
     for alpha, point in reversed(list(zip(solved, points, strict=True))):
-        if (np.abs(point - last) > 0.05 * np.ptp(points, axis=0)).any():  # else its label would cover the last one
-            ax.annotate(_name(alpha), tuple(point), xytext=(8, 4), textcoords="offset points", fontsize=8.5)
+        if (np.abs(point - last) > 0.08 * np.ptp(points, axis=0)).any():  # else its label would cover the last one
+            ax.annotate(_name(alpha), tuple(point), xytext=(8, 3), textcoords="offset points", fontsize=8.5)
             last = point
     ax.set(xlabel="throughput (sum of rates)", ylabel="Jain's index", title="Fairness against throughput")
     ax.legend(loc="lower left")
@@ -47,13 +47,13 @@ def fairness(result: NetworkResult, ax: Axes) -> None:
             ax.set_ylim(0, 2 * top)
     for (name, curve), marker in zip(curves, MARKERS, strict=False):
         ax.plot(curve, marker=marker, markersize=6, fillstyle="none", label=name)
-    ax.set_xticks(range(len(solved)), [_name(alpha).removeprefix("alpha = ") for alpha in solved])
+    ax.set_xticks(range(len(solved)), [_name(alpha) for alpha in solved])
     ax.set(xlabel="alpha", ylabel="rate", title="From throughput to max-min fairness")
     ax.legend(title="flow")
 
 
 def _name(alpha: float) -> str:
-    return "max-min" if math.isinf(alpha) else f"alpha = {alpha:g}"
+    return "max-min" if math.isinf(alpha) else f"{alpha:g}"
 
 
 @lru_cache(maxsize=1)  # the two views are often drawn together

@@ -78,7 +78,7 @@ def _curves(ax: Axes, rows: Sequence[Sequence[float]], names: list[Hashable], it
     values = np.array(rows)
     for name, curve in zip(names, values.T, strict=True):
         ax.plot(np.arange(1, len(curve) + 1), curve, label=label(name))
-    if values.min() > 0 and values.max() > 30 * (last := values[-1].max()):
+    if values.min() > 0 and values.max() > 8 * (last := values[-1].max()):
         ax.set_yscale("log")
         ax.set_ylim(max(values.min() / 2, last * 10.0**-DECADES), 2 * values.max())
     else:

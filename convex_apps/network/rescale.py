@@ -15,6 +15,8 @@ from convex_apps.network.segments import most_on_link, starts_of
 
 Part = Rescaled[NetworkData, NetworkCandidate]
 
+LIGHTEST = 1e-9  # no solver resolves a lighter flow, and a smaller weight would only unbalance the dual
+
 
 def settled(data: NetworkData) -> tuple[Floats, Bools]:
     """Path rates that need no solver, and the flows that do need one."""
@@ -96,7 +98,7 @@ def around(data: NetworkData, rates: Floats) -> Part:
     else:
         spent = np.where(counted, data.weights * np.where(counted, rates, 1) ** (1 - data.alpha), 0)
         worth = float(spent.max()) or 1.0
-        weights = spent / worth
+        weights = np.where(counted & (data.alpha > 0), np.maximum(spent / worth, LIGHTEST), spent / worth)
     R: Sparse = data.routing.copy()
     R.data *= np.repeat(unit, np.diff(R.indptr)) / data.capacity[R.indices]
     # A maximum that the links enforce anyway would only be a huge number for the solver to stumble on.

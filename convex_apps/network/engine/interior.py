@@ -5,6 +5,7 @@ short for all, each takes as much of a centring step as it can.
 """
 
 import math
+from collections.abc import Generator
 from itertools import islice
 
 import numpy as np
@@ -14,13 +15,15 @@ from convex_apps.core.types import Floats
 from convex_apps.network.data import NetworkCandidate, NetworkData
 from convex_apps.network.engine.iterate import Iterate, Layout, Point
 from convex_apps.network.engine.market import fair_shares, first_guess
-from convex_apps.network.engine.newton import Steps
+from convex_apps.network.engine.newton import Step, Steps
 
-ITERATIONS = 400
+ITERATIONS = 250
 WARM_ITERATIONS = 40  # after these a cold start is the better bet
 COLD, WARM, CLOSE = 0.1, 1e-3, 1e-9  # the first barrier: without a start, after a change, and for polishing
-LAST_BARRIER = 1e-14  # below it the Newton system is too ill-conditioned
+RESTARTS = (1e-5, 1e-3, 1e-7, 1e-2, 1e-4)  # barriers at which to centre again, if some flows were left behind
+LAST_BARRIER = 1e-16
 LAST_ITERATIONS = 12  # spent at that barrier, for flows that lag behind
+DESCENT = 0.85  # the barrier always falls: being relative, a large one may have no centre to converge to
 TO_BOUNDARY = 0.99
 LONG_STEP = 0.3
 STRIDE = 10.0  # the factor by which a price may move in a centring step
@@ -28,14 +31,19 @@ STRIDE = 10.0  # the factor by which a price may move in a centring step
 
 def steps(data: NetworkData, run: Run[NetworkCandidate]) -> Steps:
     layout = Layout(data, fair_shares(data))
-    return _follow(layout, _centred(layout, *first_guess(data, layout.fair), COLD), run)
+    x, p = first_guess(data, layout.fair)
+    least = np.maximum(data.min_rates, np.where(data.alpha < 1, 0.1 * layout.fair, 0))
+    x = x + np.maximum(least - data.total(x), 0)[data.owner] * data.shares(data.path_capacity)
+    for barrier in (COLD, *RESTARTS):
+        point = yield from _follow(layout, _centred(layout, x, p, barrier), barrier, run)
+        x, p = layout.parts(point.S)[1], layout.parts(point.Z)[0]
 
 
 def warm_steps(data: NetworkData, run: Run[NetworkCandidate], *, close: bool = False) -> Steps:
     assert data.start is not None
     layout, barrier = Layout(data, fair_shares(data)), CLOSE if close else WARM
     x = np.maximum(data.start.path_rates, 1e-3 * barrier * np.minimum(layout.fair[data.owner], data.path_capacity))
-    return islice(_follow(layout, _centred(layout, x, data.start.prices, barrier), run), WARM_ITERATIONS)
+    return islice(_follow(layout, _centred(layout, x, data.start.prices, barrier), barrier, run), WARM_ITERATIONS)
 
 
 def _centred(layout: Layout, x: Floats, p: Floats, barrier: float) -> Point:
@@ -55,29 +63,33 @@ def _centred(layout: Layout, x: Floats, p: Floats, barrier: float) -> Point:
     return Point(raised * at.sizes, np.maximum(multiplier, barrier / raised) * at.levels, v)
 
 
-def _follow(layout: Layout, point: Point, run: Run[NetworkCandidate]) -> Steps:
+def _follow(layout: Layout, point: Point, top: float, run: Run[NetworkCandidate]) -> Generator[Step, None, Point]:
+    """Iterates along the central path from the barrier `top` down; the last one is returned too."""
     spare, eased = LAST_ITERATIONS, 0.0
     for _ in range(ITERATIONS):
         at = Iterate(layout, point)
         barrier = at.barrier(point.S, point.Z)
         # Where a slack and its multiplier both vanish, each is only as small as the barrier's root.
-        yield max(at.infeasibility(), 100 * barrier), at.candidate
+        off = at.infeasibility()
+        top = max(DESCENT * min(top, barrier), LAST_BARRIER)
+        yield max(off, 100 * barrier), at.candidate
         spare -= barrier < 3 * LAST_BARRIER
         if spare < 0 or not barrier > 0:
-            return
+            break
         newton = at.newton()
         run.checkpoint()
         step = newton(np.zeros(len(point.S)))
         if (length := _length(layout, point, step, 1.0)) > LONG_STEP:
             reached = at.barrier(point.S + length * step.S, point.Z + length * step.Z)
-            target = max(barrier * min(1, reached / barrier) ** 3, LAST_BARRIER)
+            target = np.clip(barrier * min(1, reached / barrier) ** 3, LAST_BARRIER, top)
             step = newton(target * at.weights - length**2 * step.S * step.Z)
             length = _length(layout, point, step, TO_BOUNDARY)
         if length > LONG_STEP:
             point = Point(*(now + length * change for now, change in zip(point, step, strict=True)))
         else:
-            target = max(barrier * (0.5 if eased > 0.8 else 1), LAST_BARRIER)
+            target = np.clip(barrier * (0.5 if eased > 0.8 else 1), LAST_BARRIER, top)
             point, eased = _separately(layout, point, newton(target * at.weights))
+    return point
 
 
 def _length(layout: Layout, point: Point, step: Point, reach: float) -> float:

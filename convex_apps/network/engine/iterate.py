@@ -15,8 +15,10 @@ from convex_apps.core.types import Floats
 from convex_apps.network.certify import response
 from convex_apps.network.data import NetworkCandidate, NetworkData
 from convex_apps.network.engine import normal
+from convex_apps.network.segments import least_on_route
 
 NEARLY_LINEAR = 0.5  # below this alpha a rate may end far under its fair share, which then sets its scale
+PROXIMAL = 1e-9  # a relative price difference that moves a flow's whole rate; less makes the system singular
 NEGLIGIBLE = 1e-4  # of the fair share: such a rate is known better from its price
 
 
@@ -36,6 +38,7 @@ class Layout:
         self.low = np.flatnonzero(data.min_rates > 0)
         self.high = np.flatnonzero(self.gains & (data.max_rates <= data.ceiling))
         self.flow = np.concatenate([data.owner, self.low, self.high])  # of each inequality but the links'
+        self.room = np.minimum(data.path_capacity, least_on_route(data.routing, data.capacity / data.crossings))
         self.apart = abs(data.differences)
         self._cuts = np.cumsum([data.m, len(data.owner), len(self.low)])
 
@@ -52,10 +55,10 @@ class Iterate:
         (_, x, _, _), (p, z, lows, _) = layout.parts(point.S), layout.parts(point.Z)
         self.y = y = d.total(x)
         cheapest = point.v[layout.gains].min() if layout.gains.any() else 1.0
-        worth = np.where(layout.gains, point.v, cheapest)
+        self.worth = worth = np.where(layout.gains, point.v, cheapest)
         worth[low] += lows
         rate = np.where(d.alpha < NEARLY_LINEAR, np.maximum(y, layout.fair), y)
-        self.sizes = np.concatenate([d.capacity, np.minimum(d.path_capacity, rate[d.owner]), y[low], y[high]])
+        self.sizes = np.concatenate([d.capacity, np.minimum(layout.room, rate[d.owner]), y[low], d.max_rates[high]])
         self.levels = np.concatenate([p + cheapest, z + worth[d.owner], worth[low], worth[high]])
         self.weights = self.sizes * self.levels
         contrast = layout.apart @ (p + cheapest)
@@ -78,7 +81,8 @@ class Iterate:
         stiffness = d.alpha * v / y
         stiffness[low] += lows / a
         stiffness[high] += highs / b
-        share = d.shares(give := x / z)
+        give = x / (z + PROXIMAL * self.worth[d.owner] * x / y[d.owner])
+        share = d.shares(give)
         swap, grow = give[first] * share[second], 1 / (stiffness + 1 / d.total(give))
         mean = sp.csr_array((share, np.arange(len(x)), d.first_path), shape=(d.n, len(x))) @ d.routes
         solve = normal.factorize([(d.differences, swap * self.zoom), (mean, grow)], s / p)

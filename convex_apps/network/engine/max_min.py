@@ -1,24 +1,21 @@
-"""Exact weighted max-min fairness: water-filling on single paths, and HiGHS's simplex method level by level on several."""
+"""Exact weighted max-min fairness: water-filling on single paths, HiGHS's simplex method on several."""
 
 import heapq
 
 import numpy as np
-import scipy.sparse as sp
 
 from convex_apps.core.run import Run
-from convex_apps.core.types import Bools, Floats, Ints
+from convex_apps.core.types import Floats, Ints
 from convex_apps.network import levels
-from convex_apps.network.data import NetworkCandidate, NetworkData
-from convex_apps.network.engine.market import fair_shares
+from convex_apps.network.data import NetworkCandidate
+from convex_apps.network.engine import simplex
 from convex_apps.network.loops import runner
-from convex_apps.network.rescale import Part, around
-
-SIMPLEX_TOLERANCE = 1e-10  # the least that HiGHS takes
+from convex_apps.network.rescale import Part
 
 
 def solve(part: Part, run: Run[NetworkCandidate], multipath: bool) -> None:
     if multipath:
-        levels.climb(part, run, _simplex(part.data, run))
+        levels.climb(part, run, simplex.Levels(part.data, run), simplex.NOISE)
         return
     d, R, by_link = part.data, part.data.routing, part.data.routing.tocsr()
     bounds = np.concatenate([d.min_rates, d.max_rates]) / np.tile(d.weights, 2)
@@ -98,43 +95,3 @@ def _fill(
                 if rising[s]:
                     switch(s, min(max(t * w[s], low[s]), high[s]), False)
     return x, p
-
-
-def _simplex(data: NetworkData, run: Run[NetworkCandidate]) -> levels.Level:
-    """One linear program in the path rates and the level. From level to level only bounds change, so it starts warm."""
-    import highspy
-
-    rates = fair_shares(data)
-    scaled = around(data, rates)
-    d, paths = scaled.data, len(data.owner)
-    w = d.weights.copy()
-    A = sp.block_array([[d.routing, None], [d.membership, None], [d.membership, -w[:, None]]], format="csc")
-    lp = highspy.HighsLp()
-    lp.num_row_, lp.num_col_ = A.shape
-    lp.a_matrix_.start_, lp.a_matrix_.index_, lp.a_matrix_.value_ = A.indptr, A.indices, A.data
-    lp.col_cost_ = np.append(np.zeros(paths), -1)
-    lp.col_lower_, lp.col_upper_ = np.zeros(paths + 1), np.full(paths + 1, np.inf)
-    lp.row_lower_ = np.concatenate([np.full(d.m, -np.inf), d.min_rates, np.zeros(d.n)])
-    lp.row_upper_ = np.concatenate([d.capacity, d.max_rates, np.full(d.n, np.inf)])
-    highs = highspy.Highs()
-    tolerances = dict.fromkeys(["primal_feasibility_tolerance", "dual_feasibility_tolerance"], SIMPLEX_TOLERANCE)
-    for name, value in {"output_flag": False, "small_matrix_value": 1e-12, **tolerances}.items():
-        highs.setOptionValue(name, value)
-    highs.passModel(lp)
-    rose = data.weights > 0
-
-    def solve_level(least: Floats, rising: Bools) -> tuple[float, NetworkCandidate] | None:
-        for s in np.flatnonzero(rose & ~rising).tolist():
-            highs.changeRowBounds(d.m + s, least[s] / rates[s], max(d.max_rates[s], least[s] / rates[s]))
-            highs.changeRowBounds(d.m + d.n + s, -np.inf, np.inf)
-        rose[:] = rising
-        highs.setOptionValue("time_limit", highs.getRunTime() + max(run.remaining, 0.0))
-        highs.run()
-        run.checkpoint()
-        if highs.getModelStatus() != highspy.HighsModelStatus.kOptimal:
-            return None
-        solution = highs.getSolution()
-        x, y = np.array(solution.col_value), np.array(solution.row_dual)
-        return scaled.value(x[-1]), scaled.candidate(NetworkCandidate(x[:-1], -y[: d.m]))
-
-    return solve_level

@@ -18,7 +18,8 @@ from convex_apps.network.data import NetworkCandidate, NetworkData
 from convex_apps.network.engine import normal
 from convex_apps.network.engine.market import Market, first_prices
 
-Steps: TypeAlias = Iterator[tuple[float, Callable[[], NetworkCandidate]]]  # each iterate's error, and the iterate
+Step: TypeAlias = tuple[float, Callable[[], NetworkCandidate]]  # an iterate's error, and how to build it
+Steps: TypeAlias = Iterator[Step]
 
 ITERATIONS = 100
 DAMPING = 0.3  # times the error, it is added to the Hessian's diagonal, and so fades as the prices converge
