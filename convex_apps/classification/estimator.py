@@ -206,7 +206,7 @@ class CertifiedSVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             X = X[np.ix_(rows, rows)] if isinstance(self.kernel_, kernels.Precomputed) else X[rows]
         shared = {"kernel": self.kernel_, "intercept": INTERCEPT.check("fit_intercept", self.fit_intercept)}
         model: HardMarginSVM | SoftMarginSVM
-        if isinstance(self.C, float) and self.C == math.inf:
+        if isinstance(self.C, float) and math.inf == self.C:
             model = HardMarginSVM(X, labels, **shared)
         else:
             sample_weight = None if (weights == 1).all() else weights

@@ -1,7 +1,8 @@
 """Blocks of a kernel matrix, and its products with vectors, with bounds on their error.
 
 A and B hold points as rows, dense or CSR. Precomputed kernels never come here. Small products and users' functions
-go through NumPy, block by block; large products go through the compiled loops of panels.py.
+go through NumPy, block by block; large products go through the compiled loops of panels.py, and those that
+cancel too many digits through doubled.py.
 """
 
 import math
@@ -75,7 +76,7 @@ def apply(kernel: Kernel, A: Matrix, B: Matrix, V: Floats) -> Floats:
 def product(kernel: Kernel, A: Matrix, B: Matrix, V: Floats) -> tuple[Floats, Floats]:
     """`K(A, B) @ V` for a matrix V, and a bound on each entry's distance from that of the exact kernel.
 
-    Entries of the product are margins, which have no units. A column that would be coarse is taken in doubled precision.
+    Its entries are margins, which have no units. A column that would be coarse is taken in doubled precision.
     """
     left, right, count = lengths(kernel, A), lengths(kernel, B), roundings(kernel, A, B)
     errors = error_bound(np.outer(left, right @ np.abs(V)), count)  # by the Cauchy-Schwarz inequality

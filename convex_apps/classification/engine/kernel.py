@@ -25,8 +25,12 @@ from convex_apps.core.types import Ints
 CACHE_BYTES = 1.5e9
 BLOCK_BYTES = 1.5e9  # which is 13,700 variables
 PIVOT_BYTES = 40  # for each entry of the block, while the active-set method runs
+FACTOR_PACE = 2e10  # its first factorization, of order f, takes f^3 / this seconds and cannot be interrupted
 FEW = 128  # up to so many variables, the active-set method ends sooner than compiled code loads
-NEWCOMERS = 640  # bound variables in a working set: a block of that order stays in cache
+WHOLE = 400  # up to so many, all of K costs less than a second round
+WHOLE_IF_BUSY = 1200  # the same, once a round has moved more than
+BUSY = 0.3  # this share of its variables
+FEWEST, MOST = 128, 768  # bound variables in a working set; between these, its block costs less than the product
 WORST_SHARE = 4  # one newcomer in so many is among the worst violators; those lie close together, so most are random
 ROUGH = 0.1  # each round cuts the violation in its working set to this share,
 FINE = 1e-3  # and on to this share for as long as that costs less than another round
@@ -62,6 +66,8 @@ class Ascent:
         self.source = kernel_rows.source(data, self.dual.rows, run.checkpoint, min(CACHE_BYTES, memory_budget() / 4))
         self.largest = math.isqrt(int(min(BLOCK_BYTES, memory_budget() / 4) / 8))
         self.random = np.random.default_rng(run.seed)
+        self.members, self.K = np.zeros(0, np.intp), np.empty(0)  # the last working set and its block
+        self.busy = False
         self.stiff = False  # whether exchanges have proved slow
         self.x = np.zeros(len(self.dual.y)) if start is None else self.dual.gather(start.multipliers)
         support = np.flatnonzero(self.x)
@@ -88,29 +94,38 @@ class Ascent:
             before, gain = violation if idle == 0 else before, (self.x - x) @ (self.g + g) / 2
 
     def _round(self, violation: float, needed: float) -> None:
-        dual, members = self.dual, self._working_set()
-        spare = int(not dual.data.intercept)
-        block = dual.block(self.source.block(members, spare), members, self.x, self.g)
-        self._improve(block, max(ROUGH * violation, needed), max(FINE * violation, needed))
-        x = self.x.copy()
-        x[members] = block.x[: len(members)]
-        moved = members[x[members] != self.x[members]]
-        self.x, self.g = x, self.g - self.source.product(moved, x[moved] - self.x[moved], dual.free(x))
-        entries = dual.data.n * np.count_nonzero(x) * dual.data.n / len(x)
+        dual, x, n = self.dual, self.x.copy(), len(self.x)
+        if len(self.members) < n:
+            self.members = self.source.arranged(self._working_set())
+            self.K = np.empty(0)  # so that a larger block can take its memory
+            self.K = self.source.block(self.members, int(not dual.data.intercept))
+        members, q = self.members, len(self.members)
+        block = dual.block(self.K, members, x, self.g)
+        self._improve(block, max(ROUGH * violation, needed), needed if q == n else max(FINE * violation, needed))
+        x[members] = block.x[:q]
+        if q == n:
+            g = np.empty(n)
+            g[members] = block.g[:q]
+        else:
+            moved = members[x[members] != self.x[members]]
+            g = self.g - self.source.product(moved, x[moved] - self.x[moved], dual.free(x))
+            self.busy = len(moved) > BUSY * q
+        self.x, self.g = x, g
+        entries = dual.data.n * np.count_nonzero(x) * dual.data.n / n
         self.run.reserve = self.source.seconds(entries) * (DOUBLED_COST if dual.doubled(x) else 1)
 
     def _working_set(self) -> Ints:
         """The free variables, and as many that should rise as should fall, so that they can trade."""
         dual, x, g = self.dual, self.x, self.g
         free = dual.free(x)
-        newcomers = max(NEWCOMERS, len(free) // 3)
-        if len(x) <= min(len(free) + newcomers, self.largest):
+        newcomers = max(min(FEWEST + len(x) // 16, MOST) if len(self.members) else FEWEST, len(free) // 3)
+        if len(x) <= min(max(1.5 * (len(free) + newcomers), WHOLE_IF_BUSY if self.busy else WHOLE), self.largest):
             return np.arange(len(x))
         rising, falling = np.where(x < dual.high, g, -np.inf), np.where(x > dual.low, -g, -np.inf)
         b = np.median(g[free]) if len(free) else (rising.max() - falling.max()) / 2
         b = b if dual.data.intercept else 0.0
         chosen = np.zeros(len(x), bool)
-        if len(free) + NEWCOMERS <= self.largest:
+        if len(free) + FEWEST <= self.largest:
             chosen[free], rising[free], falling[free] = True, -np.inf, -np.inf
             newcomers = min(newcomers, self.largest - len(free))
         else:
@@ -134,10 +149,10 @@ class Ascent:
         pivoting = q * (30 + free // 8)  # measured: so many exchanges take about half as long as the active-set method
         if self._exchange(block, rough, pivoting // 4 if self.stiff else pivoting):
             another_round = self.source.work * (free + 16) * (n + q)
-            self._exchange(block, fine, min(int(another_round / (EXCHANGE_WORK * q)), pivoting))
+            self._exchange(block, fine, pivoting if q == n else min(int(another_round / (EXCHANGE_WORK * q)), pivoting))
             return
         self.stiff = True
-        if PIVOT_BYTES * q * q <= 8 * self.largest**2:
+        if PIVOT_BYTES * q * q <= 8 * self.largest**2 and free**3 / FACTOR_PACE < self.run.remaining + 0.5:
             pivot(block, rough if q < n else fine, self.run.checkpoint)
 
     def _exchange(self, block: Block, goal: float, steps: int) -> bool:

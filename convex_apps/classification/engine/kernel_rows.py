@@ -7,16 +7,17 @@ import numpy as np
 
 from convex_apps.classification import gram, points
 from convex_apps.classification.data import SVMData
-from convex_apps.core.types import Floats, Ints
+from convex_apps.core.types import Bools, Floats, Ints
 
 CACHED_WORK = 56  # operations in a kernel value from which reading it from memory is clearly quicker
 PLAIN_WORK = 200  # what a value from NumPy or from a user's function is taken to cost
 BATCH_WORK = 2**32  # operations between two looks at the clock: about 0.2 s
-BATCH_ENTRIES = 2**23  # of a temporary block
+RESERVED_ENTRIES = 2**27  # room for a block to grow into; pages that are never written cost nothing
+BATCH_ENTRIES = 2**21  # of a temporary block
 
 
 class Source:
-    """The kernel among the given `rows` of the data, from a stored matrix or through NumPy."""
+    """The kernel among the given `rows` of the data, through NumPy or the user's function."""
 
     def __init__(self, data: SVMData, rows: Ints, tick: Callable[[], None]) -> None:
         self.data, self.rows, self.tick = data, rows, tick
@@ -31,11 +32,17 @@ class Source:
         pitch = self.pitch(q + spare)
         if len(self._memory) < pitch**2:
             self._memory = np.empty(0)
-            self._memory = np.empty(2 * pitch**2)  # pages that are never written cost nothing
+            self._memory = np.empty(
+                min(4 * pitch**2, self.pitch(len(self.rows) + 1) ** 2, max(pitch**2, RESERVED_ENTRIES))
+            )
         K = self._memory[: (q + spare) * pitch].reshape(-1, pitch)
         self.write(members, members, K)
         K[q:] = K[:, q : q + spare] = 0
         return K
+
+    def arranged(self, members: Ints) -> Ints:
+        """The members in the order in which `block` wants them."""
+        return members
 
     def product(self, members: Ints, v: Floats, free: Ints) -> Floats:
         """`K[:, members] @ v`. The variables in `free` are likely to come again."""
@@ -58,11 +65,8 @@ class Source:
         return entries * self._seconds / self._entries
 
     def _evaluate(self, members: Ints, columns: Ints, out: Floats) -> None:
-        data, left, right = self.data, self.rows[members], self.rows[columns]
-        if data.stored is None:
-            out[:, : len(right)] = gram.block(data.kernel, data.X[left], data.X[right])
-        else:
-            out[:, : len(right)] = data.stored[left].take(right, axis=1) + data.delta * (left[:, None] == right)
+        X = self.data.X
+        out[:, : len(columns)] = gram.block(self.data.kernel, X[self.rows[members]], X[self.rows[columns]])
 
     def _multiply(self, members: Ints, v: Floats) -> Floats:
         out = np.empty((len(members), len(self.rows)))
@@ -82,6 +86,23 @@ class Source:
             self._entries += min(height, count - start) * width
 
 
+class Stored(Source):
+    """The matrix that states the problem, with `delta` on its diagonal."""
+
+    def __init__(self, data: SVMData, rows: Ints, tick: Callable[[], None], matrix: Floats) -> None:
+        super().__init__(data, rows, tick)
+        self.matrix, self.work = matrix, CACHED_WORK
+
+    def _evaluate(self, members: Ints, columns: Ints, out: Floats) -> None:
+        left, right = self.rows[members], self.rows[columns]
+        out[:, : len(right)] = self.matrix[left].take(right, axis=1) + self.data.delta * (left[:, None] == right)
+
+    def _multiply(self, members: Ints, v: Floats) -> Floats:
+        total: Floats = (v @ self.matrix[self.rows[members]])[self.rows]
+        total[members] += self.data.delta * v
+        return total
+
+
 class Compiled(Source):
     """A built-in kernel, evaluated afresh each time: with few features, that is as quick as reading it."""
 
@@ -90,7 +111,8 @@ class Compiled(Source):
         self.formula = points.formula(data.kernel)
         self.points = points.pack(self.formula, data.X)
         self.work = points.work(self.points)
-        self._multiply(self.everyone[:0], np.zeros(0))  # so that loading the code is not taken for its pace
+        # Loading the code now keeps that time from being taken for its pace.
+        points.multiply(self.formula, self.points, rows[:1], self.points, rows[:0], np.zeros(0))
 
     def pitch(self, count: int) -> int:
         return points.padded(count)
@@ -122,14 +144,15 @@ class Cached(Source):
     def seconds(self, entries: float) -> float:
         return self.source.seconds(entries)
 
+    def arranged(self, members: Ints) -> Ints:
+        return members[np.argsort(self.slots[members] >= 0, kind="stable")]
+
     def write(self, members: Ints, columns: Ints, out: Floats) -> None:
         slots = self.slots[members]
-        absent = np.flatnonzero(slots < 0)
-        self.source.write(members[absent], columns, out)
-        for k in reversed(range(len(absent))):
-            out[absent[k]] = out[k]
-        for k in np.flatnonzero(slots >= 0):
-            self.kept[slots[k]].take(columns, out=out[k, : len(columns)], mode="clip")
+        absent = int(np.flatnonzero(slots < 0).max(initial=-1)) + 1
+        self.source.write(members[:absent], columns, out)
+        for slot, row in zip(slots[absent:].tolist(), out[absent : len(slots), : len(columns)], strict=True):
+            self.kept[slot].take(columns, out=row, mode="clip")
 
     def product(self, members: Ints, v: Floats, free: Ints) -> Floats:
         n, staying = len(self.rows), np.zeros(len(self.rows), bool)
@@ -145,7 +168,7 @@ class Cached(Source):
         self._release(~staying[self.owners])
         return np.asarray(total)
 
-    def _release(self, leaving: Floats) -> None:
+    def _release(self, leaving: Bools) -> None:
         """Move the last rows into the places of those that leave."""
         used = len(leaving) - np.count_nonzero(leaving)
         self.slots[self.owners[leaving]] = -1
@@ -156,8 +179,7 @@ class Cached(Source):
 
 def source(data: SVMData, rows: Ints, tick: Callable[[], None], cache: float) -> Source:
     """The quickest source that keeps at most `cache` bytes of rows."""
-    plain = Source(data, rows, tick)
     if data.stored is not None:
-        return plain
-    chosen = Compiled(data, rows, tick) if gram.compiled(data.kernel, data.X, data.X) else plain
+        return Stored(data, rows, tick, data.stored)
+    chosen = (Compiled if gram.compiled(data.kernel, data.X, data.X) else Source)(data, rows, tick)
     return Cached(chosen, cache) if chosen.work >= CACHED_WORK else chosen
