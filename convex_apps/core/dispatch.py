@@ -74,8 +74,9 @@ def start(model: Model[D, C, R], tol: float, **settings: Any) -> Run[C]:
 def attempt(model: Model[D, C, R], run: Run[C], solver: str, form: str, *, plain: bool = False) -> list[str]:
     """Run solvers until one closes the gap or the time is up, and say why each of the others did not."""
     model._screen()
-    troubles = []
-    for name in model._plan() if solver == "auto" else (solver,):
+    troubles, refusals = [], []
+    plan = model._plan() if solver == "auto" else (solver,)
+    for name in plan:
         run.solver = name
         try:
             try:
@@ -87,9 +88,10 @@ def attempt(model: Model[D, C, R], run: Run[C], solver: str, form: str, *, plain
                 troubles.append(f"{name} could not close it")
             except (adapter.SolverFailure, np.linalg.LinAlgError) as failure:
                 troubles.append(str(failure))
-            except TooLargeError:
-                if solver != "auto":
-                    raise
+            except TooLargeError as refusal:
+                refusals.append(refusal)
+                if len(refusals) == len(plan) and not run.history:
+                    raise refusals[0] from None
                 troubles.append(f"{name} would not fit in memory")
         except Finished:
             break
