@@ -44,7 +44,7 @@ def _support(estimator: Any, data: SVMData) -> Ints:
             if vectors.size == 0 or (
                 vectors.shape == ours.shape and abs(ours - vectors).max() <= 1e-6 * abs(ours).max()
             ):
-                return rows
+                return np.asarray(rows)
     raise InputError("The estimator's support vectors are not rows of X; fit it on the model's X and y.")
 
 

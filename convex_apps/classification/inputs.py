@@ -83,7 +83,7 @@ def labels(y: Any, count: int) -> tuple[Floats, NDArray[Any]]:
     if (missing := _missing(values) | np.ravel(np.ma.getmask(y) if np.ma.isMaskedArray(y) else False)).any():
         raise InputError(f"y[{np.argmax(missing)}] is missing or not finite; label that row or remove it.")
     first = values == values[:1]
-    classes = values[[0, np.argmin(first)]]
+    classes = values[[0, int(np.argmin(first))]]
     if first.all():
         raise InputError(f"y holds only the class {classes.tolist()[0]!r}; give rows of two classes.")
     if not (first | (values == classes[1:])).all():
@@ -113,4 +113,4 @@ def symmetric(name: str, K: Matrix) -> Floats:
     if difference.max() > ASYMMETRY * np.abs(dense).max():
         i, j = np.unravel_index(np.argmax(difference), dense.shape)
         raise InputError(f"{name} differs at [{i}, {j}] and [{j}, {i}]; a kernel must be symmetric.")
-    return (dense + dense.T) / 2
+    return np.asarray((dense + dense.T) / 2)

@@ -74,6 +74,7 @@ def lift(result: ClassifierResult[Any], ax: Axes) -> None:
 def losses(result: ClassifierResult[Any], ax: Axes) -> None:
     """The 0-1 loss and its convex stand-ins, with the training margins marked along the axis."""
     m = np.linspace(-2, 3, 201)
+    ax.set_prop_cycle(figures.STYLE["axes.prop_cycle"])
     for name, loss in LOSSES.items():
         ax.plot(m, loss.value(m), label=name)
     ax.plot([-2, 0, 0, 3], [1, 1, 0, 0], color=INK, linestyle="-", linewidth=2.2, label="0-1")

@@ -95,7 +95,7 @@ def follow(
     try:
         for cost in np.unique(costs).tolist():
             data = (model.data if last is None else last.data).with_cost(cost)
-            tries = [] if last is None else [solve(data, "native", start=_carried(last, cost))]
+            tries: list[SVMResult] = [] if last is None else [solve(data, "native", start=_carried(last, cost))]
             if not tries or not tries[0].optimal:
                 tries.append(solve(data, "auto"))
             last = solved[cost] = min(tries, key=lambda result: result.certificate.gap)

@@ -52,6 +52,9 @@ def boundary(result: ClassifierResult[Any], ax: Axes) -> None:
         across = dense(data.X[rows])[:, 0] if single else _components(data, rows)[:, 0]
         places = np.column_stack([across, (data.signs * result.margins)[rows]])
         _scatter(ax, data, rows, places)
+        if single:
+            xs = np.linspace(*ax.get_xlim(), GRID)
+            ax.plot(xs, result.decision_function(xs[:, None]), color=GREY, linestyle="-", label="f", scalex=False)
         for level, dashes, label in levels:
             ax.axhline(level, color=INK, linestyle=dashes, linewidth=1.0 if level else 1.6, label=label)
         ax.set(xlabel=feature(data, 0) if single else "first principal component", ylabel="f(x)")
@@ -115,6 +118,7 @@ def draw_path(path: CostPath, ax: Axes | None) -> Figure:
 def _weights(results: list[SVMResult], ax: Axes) -> None:
     C = [result.data.C for result in results]
     largest = np.argsort(-np.abs(results[-1].w), kind="stable")[:DRAWN_WEIGHTS]
+    ax.set_prop_cycle(figures.STYLE["axes.prop_cycle"])
     for rank, j in enumerate(largest):
         style: dict[str, Any] = {"color": GREY, "linestyle": "-", "linewidth": 0.5, "zorder": 1}
         if rank < NAMED_WEIGHTS:
@@ -126,6 +130,7 @@ def _weights(results: list[SVMResult], ax: Axes) -> None:
 
 def _counts(results: list[SVMResult], ax: Axes) -> None:
     C = [result.data.C for result in results]
+    ax.set_prop_cycle(figures.STYLE["axes.prop_cycle"])
     ax.plot(C, [len(result.support) for result in results], marker="o", markersize=4, label="support vectors")
     ax.plot(C, [result.errors for result in results], marker="s", markersize=4, label="training errors")
     ax.set(xscale="log", xlabel="C", ylabel="points", ylim=(0, None), title="Support vectors and errors")

@@ -122,7 +122,7 @@ class SVMResult(ClassifierResult[SVMData]):
     @property
     def slacks(self) -> Floats:
         """The hinge loss of each training point."""
-        return np.maximum(1 - self.margins, 0)
+        return np.asarray(np.maximum(1 - self.margins, 0))
 
     @cached_property
     def _measured(self) -> Measured:

@@ -38,6 +38,7 @@ CASES = [
     Case("intercept", lambda: ca.HardMarginSVM(column(8, -3), [1, 0]), 2 / 121),
     Case("N far away", lambda: ca.SoftMarginSVM(N + 1e6, Y), 3.5, well_scaled=False),
     Case("N, huge C", lambda: ca.SoftMarginSVM(N, Y, C=1e8), 2.8e8 + 0.8, well_scaled=False, open_gap=("SCS",)),
+    Case("S, huge C", lambda: ca.SoftMarginSVM(S * 1e6, Y), 4 / 9e12, well_scaled=False, open_gap=("SCS",)),
     Case("no free multiplier", lambda: ca.SoftMarginSVM(column(0, 1, 2, 10), [0, 0, 0, 1], C=0.01), 0.0168),
     Case("w = 0", lambda: ca.SoftMarginSVM(column(0, 1e4, 2e4), [1, -1, 1]), 2, well_scaled=False),
     Case("offset pair", lambda: ca.SoftMarginSVM(column(100, 102), [-1, 1]), 0.5),

@@ -5,6 +5,8 @@ from contextlib import nullcontext
 import numpy as np
 
 from convex_apps.classification.data import ClassifierCandidate, NormBallData, SVMData
+from convex_apps.core import checks
+from convex_apps.core.errors import InputError
 from convex_apps.core.lazy import resolve
 from convex_apps.core.run import Run
 from convex_apps.core.threads import single_blas_thread
@@ -16,6 +18,11 @@ def solve(
     data: SVMData | NormBallData, run: Run[ClassifierCandidate], *, start: ClassifierCandidate | None = None
 ) -> None:
     """`start` is a candidate near the solution of a soft-margin problem."""
+    if not isinstance(start, ClassifierCandidate | None):
+        raise InputError("The solver option start must be the `candidate` of a result on the same points.")
+    if start is not None:
+        checks.require_shape("start.weights", start.weights, (data.width,))
+        checks.require_shape("start.multipliers", start.multipliers, (data.n,))
     if not data.linear:
         resolve("classification.engine.kernel:solve")(data, run, start=start)
         return

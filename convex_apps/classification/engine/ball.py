@@ -22,6 +22,7 @@ SEARCHES = 60
 LEAP = math.log(1e3)  # the most that log C moves at once
 ROUGH = 1e-3  # the gap of the first penalized solves; later ones follow the ball's own gap down
 NEWTON_STEPS = 50
+FEW_ROWS = 1000  # up to here a factorization by rows beats conjugate gradients
 CG_ACCURACY, CG_STEPS = 0.01, 500
 
 
@@ -88,7 +89,9 @@ def _newton(problem: Hinge, name: str, C: float, w: Floats, accuracy: float, tic
         if solve is None or size > 0.01 * before:  # a Hessian is kept for as long as it works well
             D = C * (a * (1 - a) if name == "logistic" else np.full(len(a), 2.0))
             if problem.X.shape[1] <= min(normal.DIRECT_ORDER, max(len(a), 300)):
-                solve = normal.direct(problem.X, rows, D, normal.penalty(problem.X), False)
+                solve = normal.direct(problem.X, rows, D, normal.penalty(problem.X), False, tick)
+            elif len(a) <= FEW_ROWS:
+                solve = normal.by_rows(problem.X, problem.gram, D)
             else:
                 solve = normal.iterative(
                     problem.X, rows, D, normal.penalty(problem.X), False, CG_ACCURACY, CG_STEPS, tick

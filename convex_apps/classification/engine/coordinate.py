@@ -23,7 +23,7 @@ TRIAL = 0.15  # the share of the budget after which a rate that will not do is r
 def minimize(problem: Hinge, tol: float, tick: Tick, start: Point | None, budget: float, seed: int) -> Bounded:
     """It gives up once it cannot expect to finish within `budget` passes over the data."""
     X, y, n = problem.X, problem.y, len(problem.y)
-    arrays = unsigned(X) if sp.issparse(X) else (X.ravel(), None, np.arange(n + 1) * X.shape[1])
+    values, columns, starts = unsigned(X) if sp.issparse(X) else (X.ravel(), None, np.arange(n + 1) * X.shape[1])
     table = np.zeros((n, 4))
     table[:, 0], table[:, 1], table[:, 2] = y, problem.caps, np.maximum(problem.squares, 1e-300)
     v = np.zeros(X.shape[1] + 1)
@@ -37,7 +37,7 @@ def minimize(problem: Hinge, tol: float, tick: Tick, start: Point | None, budget
         tick()
         rng.shuffle(rows)
         stiffness = curvature / (len(rows) + STIFFNESS)
-        kept, over, most_over, under, most_under = sweep(*arrays, rows, table, v, stiffness, idle)
+        kept, over, most_over, under, most_under = sweep(values, columns, starts, rows, table, v, stiffness, idle)
         v[-1] += stiffness * (a @ y) if problem.intercept else 0
         spent, total = spent + len(rows) / n + OVERHEAD, a.sum()
         # A margin that falls short is either paid for, or mended by scaling w up.

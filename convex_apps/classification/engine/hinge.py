@@ -8,7 +8,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from convex_apps.classification.polish import best_offset, best_scale
-from convex_apps.classification.rows import squared_lengths
+from convex_apps.classification.rows import dense, squared_lengths
 from convex_apps.core.types import Floats, Ints, Matrix
 
 REACH = 1.01  # a solver's point is near enough that its scale is searched within this factor only
@@ -53,6 +53,10 @@ class Hinge:
     @cached_property
     def squares(self) -> Floats:
         return squared_lengths(self.X)
+
+    @cached_property
+    def gram(self) -> Floats:
+        return dense(self.X @ self.X.T)
 
     def origin(self) -> Point:
         return Point(np.zeros(self.X.shape[1]), 0.0, np.zeros(len(self.y)))

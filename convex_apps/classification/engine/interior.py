@@ -13,7 +13,6 @@ import numpy as np
 
 from convex_apps.classification.engine import normal
 from convex_apps.classification.engine.hinge import Bounded, Hinge, Point, Tick
-from convex_apps.classification.rows import dense
 from convex_apps.core.types import Floats
 
 STEPS = 150
@@ -29,7 +28,7 @@ Direction = Callable[[Floats, float, Floats], tuple[Floats, float, Floats]]
 
 def minimize(problem: Hinge, tol: float, tick: Tick) -> Bounded:
     y, caps, n = problem.y, problem.caps, len(problem.y)
-    system = _by_columns(problem) if problem.X.shape[1] <= max(n, ALWAYS_COLUMNS) else _by_rows(problem)
+    system = _by_columns(problem, tick) if problem.X.shape[1] <= max(n, ALWAYS_COLUMNS) else _by_rows(problem)
     w, b, a = problem.origin()._replace(a=problem.balanced(caps / 2))
     state = np.array([[a, caps - a], np.maximum(np.median(a) / np.array([a, caps - a]), [[1], [2]])])
     a, x = state[0, 0], state[1, 1]  # views of the state [[a, s], [z, x]], which follow every step
@@ -111,11 +110,11 @@ def _crossover(
     return problem.bounded(Point(point.w + dw, point.b + db, a))
 
 
-def _by_columns(problem: Hinge) -> Callable[[Floats], Direction]:
+def _by_columns(problem: Hinge, tick: Tick) -> Callable[[Floats], Direction]:
     rows = np.arange(len(problem.y))
 
     def system(D: Floats) -> Direction:
-        solve = normal.direct(problem.X, rows, D, normal.penalty(problem.X), problem.intercept)
+        solve = normal.direct(problem.X, rows, D, normal.penalty(problem.X), problem.intercept, tick)
 
         def direction(drift: Floats, excess: float, shortfall: Floats) -> tuple[Floats, float, Floats]:
             pull = D * shortfall
@@ -129,7 +128,7 @@ def _by_columns(problem: Hinge) -> Callable[[Floats], Direction]:
 
 def _by_rows(problem: Hinge) -> Callable[[Floats], Direction]:
     y = problem.y
-    Q = dense(problem.X @ problem.X.T) * y * y[:, None]
+    Q = problem.gram * y * y[:, None]
     diagonal = Q.diagonal().copy()
 
     def system(D: Floats) -> Direction:

@@ -18,7 +18,7 @@ from convex_apps.classification.engine.hinge import Bounded, Hinge, Point, Tick
 from convex_apps.core.types import Floats, Ints
 
 COLD_WIDTH = 2.0  # puts every row inside the band at w = 0
-WARM_WIDTH = 0.03
+WARM_WIDTH = 0.03  # about how far margins move between neighbouring problems on a path
 NARROWING = 0.5  # faster narrowing empties the band, and then costs more Newton steps than it saves
 # A band that keeps so many of its rows, in a stage of so few steps, is far too wide and narrows by HURRY instead.
 STILL, EASY, HURRY = 0.8, 3, 0.2
@@ -35,7 +35,10 @@ CG_ACCURACY, CG_STEPS = 0.1, 300
 
 
 def minimize(problem: Hinge, tol: float, tick: Tick, start: Point | None = None) -> Bounded:
-    state = _State(problem, start or problem.origin(), WARM_WIDTH if start else COLD_WIDTH, tick)
+    start = start or problem.origin()
+    # The stiffness `caps / width` should suit the multipliers, which stay far below a large C if classes separate.
+    width = WARM_WIDTH / (start.a / problem.caps).max() if start.a.any() else COLD_WIDTH
+    state = _State(problem, start, width, tick)
     best, late, crowd = None, 0, math.inf
     for _ in range(STAGES):
         before = state.steps
@@ -135,7 +138,7 @@ class _State:
             return normal.iterative(X, rows, D, diagonal, self.problem.intercept, CG_ACCURACY, CG_STEPS, self.tick)
         stride = 1 + len(rows) // (SAMPLE * X.shape[1] + 10_000) if isinstance(X, np.ndarray) else 1
         D = self.problem.caps[rows[::stride]] * (stride / self.width)
-        return normal.direct(X, rows[::stride], D, diagonal, self.problem.intercept)
+        return normal.direct(X, rows[::stride], D, diagonal, self.problem.intercept, self.tick)
 
     def _move(self, step: Floats, change: Floats) -> None:
         """Go along a step, whose effect on the margins is `change`, nearly to the least value."""

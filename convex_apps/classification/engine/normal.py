@@ -12,6 +12,7 @@ Solve = Callable[[Floats], Floats]
 
 DIRECT_ORDER = 4000  # the largest matrix that is factored: 128 MB, and well under a second
 BLOCK_ENTRIES = 2**20  # of the rows that are copied at a time to form a Gram matrix
+SCATTERS = 1e8  # additions between two looks at the clock
 SPARSE_SHARE = 0.15  # of nonzeros, above which dense matrix products beat scattered additions
 RIDGE = 1e-15  # added to a unit diagonal, and raised until rounding no longer breaks the factorization
 
@@ -28,17 +29,21 @@ def cholesky(H: Floats) -> Solve:
     raise np.linalg.LinAlgError("a Newton system left floating-point range")
 
 
-def weighted_gram(X: Matrix, rows: Ints, D: Floats) -> Floats:
+def weighted_gram(X: Matrix, rows: Ints, D: Floats, tick: Callable[[], None]) -> Floats:
     """The lower triangle of `A' Diag(D) A`, where A is those rows of X with a column of ones appended."""
     n, d = X.shape
     H = np.zeros((d + 1, d + 1))
     if sp.issparse(X) and X.nnz < SPARSE_SHARE * n * d:
         from convex_apps.classification.engine.loops import add_outer_products, unsigned
 
-        add_outer_products(*unsigned(X), rows, D, H)
+        height = int(SCATTERS / (1 + X.nnz / n) ** 2) + 1
+        for start in range(0, len(rows), height):
+            tick()
+            add_outer_products(*unsigned(X), rows[start : start + height], D[start : start + height], H)
         return H
     height = max(BLOCK_ENTRIES // d, d)
     for start in range(0, len(rows), height):
+        tick()
         A, root = X[rows[start : start + height]], np.sqrt(D[start : start + height])
         A = A.toarray() if sp.issparse(A) else A
         A *= root[:, None]
@@ -48,14 +53,21 @@ def weighted_gram(X: Matrix, rows: Ints, D: Floats) -> Floats:
     return H
 
 
-def direct(X: Matrix, rows: Ints, D: Floats, diagonal: Floats, intercept: bool) -> Solve:
+def direct(X: Matrix, rows: Ints, D: Floats, diagonal: Floats, intercept: bool, tick: Callable[[], None]) -> Solve:
     """By factorization. Without an intercept, the step in b is zero."""
-    H = weighted_gram(X, rows, D)
+    H = weighted_gram(X, rows, D, tick)
     H.ravel()[:: len(H) + 1] += diagonal
     if not intercept:
         H[-1], H[-1, -1] = 0, 1
     solve = cholesky(H)
     return solve if intercept else lambda r: solve(np.append(r[:-1], 0.0))
+
+
+def by_rows(X: Matrix, gram: Floats, D: Floats) -> Solve:
+    """For all rows, a unit diagonal and no intercept, by Woodbury's identity and `gram = X X'`."""
+    root = np.sqrt(D)
+    solve = cholesky(np.eye(len(D)) + root[:, None] * gram * root)
+    return lambda r: np.append(r[:-1] - (root * solve(root * (X @ r[:-1]))) @ X, 0.0)
 
 
 def penalty(X: Matrix) -> Floats:
