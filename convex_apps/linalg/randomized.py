@@ -1,6 +1,7 @@
 """A randomized proof that a matrix is positive definite, for where no factorization fits.
 
-The proof runs the Lanczos process as conjugate gradients, `r -= a B p` and `p = r + b p`, from a Gaussian block `p = r`.
+The proof runs the Lanczos process in the form of conjugate gradients: from a Gaussian block `p = r`, each step
+sets `r = r - a B p` and then `p = r + b p`.
 Suppose that B has a unit eigenvector q whose eigenvalue is not positive. While every a and b is positive, the
 recurrences can only lengthen the part `q'r`: by induction p's part points the same way, and each step adds a
 multiple of it. Rounding takes away at most the sum of all the steps' errors. So if r becomes shorter than SHORT

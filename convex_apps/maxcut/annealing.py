@@ -12,7 +12,7 @@ NOISE_BITS = 13  # so many exponential variates stay in the fastest cache
 def noise_table(rng: np.random.Generator, lanes: int) -> Floats:
     """Quantiles of the exponential distribution in random order. A random window of them costs one random number."""
     size = 2**NOISE_BITS + lanes
-    return -np.log((rng.permutation(size) + 0.5) / size).astype(np.float32)
+    return np.array(-np.log((rng.permutation(size) + 0.5) / size), dtype=np.float32)
 
 
 @fast_kernel

@@ -71,15 +71,15 @@ def _value(data: MaxCutData, V: Floats, missed: float) -> float:
         return enclose_sum(data.edges.weights * (V[data.edges.tails, 0] * V[data.edges.heads, 0] < 0))[0]
     shares = (data.degrees - np.einsum("ik,ik->i", data.adjacency @ V, V)) / 4
     # Each row of V is within gamma(rank + 3) of an exact unit vector, entry by entry.
-    error = error_bound(data.strength, 3 * data.valence + 3 * V.shape[1] + 8) / 2 + missed * data.strength / 2
+    error = error_bound(data.strength, 3 * data.depth + 3 * V.shape[1] + 8) / 2 + missed * data.strength / 2
     return enclose_sum(shares - error, 1)[0]
 
 
 def _feasible(data: MaxCutData, y: Floats, rows: Ints, m: Floats, resolution: float) -> tuple[Floats, str]:
     """y, raised if need be until the dual's matrix is proved semidefinite, and the kind of proof."""
-    n, sizes, terms = data.n, data.strength + np.abs(y), data.valence
-    if not len(rows) and (y >= down(data.gains, 2 * terms)).all():
-        return np.maximum(y, up(data.gains, terms)), "diagonal dominance"
+    n, sizes, terms = data.n, data.strength + np.abs(y), data.depth
+    if not len(rows) and (y >= down(data.gains, 2 * data.valence)).all():
+        return np.maximum(y, up(data.gains, data.valence)), "diagonal dominance"
     rest = data.adjacency / 4
     if len(rows):
         half, nodes = (triangles.operator(rows, n).T @ m).reshape(n, n) / 2, rows[:, :3].ravel()
@@ -101,7 +101,7 @@ def _within_triangles(V: Floats) -> tuple[Floats, float, float]:
     if excess.max(initial=0) > gamma(9 * V.shape[1] + 30):
         V = unit_rows(np.hstack([V, np.diag(np.sqrt(excess))[:, excess > 0]]))
         left = triangles.violations(V @ V.T)
-    return V, excess.max(initial=0), left.max(initial=0) + gamma(9 * V.shape[1] + 30)
+    return V, float(excess.max(initial=0)), left.max(initial=0) + gamma(9 * V.shape[1] + 30)
 
 
 def unit_rows(V: Floats) -> Floats:

@@ -82,6 +82,16 @@ class MaxCutData(Record):
         return self._at_nodes(None)
 
     @cached_property
+    def depth(self) -> Floats:
+        """The most additions that a weight meets on its way into `adjacency` and then into a sum of each row.
+
+        No two nodes share more edges than the second busiest node has, which matters at the hub of a QUBO.
+        """
+        second = np.partition(self.valence, -2)[-2] if self.n > 1 else 0
+        depth: Floats = np.minimum(self.valence, second + self.n)
+        return depth
+
+    @cached_property
     def strength(self) -> Floats:
         """The magnitudes of each node's weights, added up before any of them can cancel."""
         return self._at_nodes(np.abs(self.edges.weights))

@@ -37,7 +37,7 @@ def neighbours(A: Matrix, unit: float, dtype: Any) -> Neighbours:
 
 def width_of(matrix: Floats) -> tuple[int, ...]:
     """The length of a matrix's rows, as `load` takes it: Numba makes the length of a tuple part of its type."""
-    return (0,) * (matrix.shape[1] // LANES)
+    return (0,) * int(matrix.shape[1] // LANES)
 
 
 def aligned(matrix: Floats, dtype: Any) -> Floats:
@@ -45,7 +45,7 @@ def aligned(matrix: Floats, dtype: Any) -> Floats:
     size = matrix.size * np.dtype(dtype).itemsize
     space = np.empty(size + 64, dtype=np.uint8)
     start = -space.ctypes.data % 64
-    copy = space[start : start + size].view(dtype).reshape(matrix.shape)
+    copy: Floats = space[start : start + size].view(dtype).reshape(matrix.shape)
     copy[:] = matrix
     return copy
 

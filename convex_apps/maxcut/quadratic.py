@@ -99,7 +99,7 @@ def _from_entries(Q: Any) -> Graph:
         Q = Q.loc[:, list(names)]
     entries = sp.coo_array(checks.matrix("Q", Q))
     checks.require_shape("Q", entries, (entries.shape[0],) * 2)
-    return Graph(names or range(entries.shape[0]), *(ends.astype(np.int64) for ends in entries.coords), entries.data)
+    return Graph(names or range(entries.shape[0]), entries.row, entries.col, entries.data)
 
 
 def _per_spin(fields: Any, graph: Graph) -> Floats:

@@ -25,6 +25,7 @@ CYCLES, CYCLE_SHARE = 12, 0.03  # warmings after each anneal, and the length of 
 NODE_COST = 10  # of a node in a sweep, counted in neighbours
 WORK_PER_NODE, MOST_WORK = 110_000, 1.5e9  # in neighbours; small graphs take less
 FULL_NODES = 800
+DENSE_SWEEPS = 1000  # a dense graph gets so many, though they take more work than that
 SLICE = 2e7  # neighbours visited between two looks at the clock
 
 
@@ -58,7 +59,8 @@ class _Search:
     def lengths(self) -> Iterator[int]:
         """The sweeps of each anneal. Short ones come first, in case they meet the bound."""
         n = len(self.best)
-        full = max(50, int(min(WORK_PER_NODE * n * min(1, n / FULL_NODES), MOST_WORK) / self.cost))
+        work = max(WORK_PER_NODE * n, DENSE_SWEEPS * self.cost) * min(1, n / FULL_NODES)
+        full = max(50, int(min(work, MOST_WORK) / self.cost))
         if math.isinf(self.deadline):
             yield from (full // 30, full) if full > 300 else (full,)
             return

@@ -63,7 +63,7 @@ def violated(X: Floats, least: float, most: int) -> Ints:
 
 def keys(rows: Ints, n: int) -> Ints:
     """A number that tells each inequality from the others."""
-    return np.ravel_multi_index(tuple(rows.T), (n, n, n, 4))
+    return np.asarray(np.ravel_multi_index(tuple(rows.T), (n, n, n, 4)))
 
 
 def _scan(X: Floats) -> Iterator[tuple[int, int, Floats]]:

@@ -7,7 +7,7 @@ import convex_apps as ca
 from convex_apps.core import dispatch
 from convex_apps.core.run import Finished
 from convex_apps.linalg import definite
-from convex_apps.maxcut.engine import ascent, interior
+from convex_apps.maxcut.engine import ascent, interior, lowrank
 from tests.maxcut.graphs import quietly, random_graph, uneven
 
 
@@ -46,7 +46,7 @@ def test_a_tolerance_beyond_float32_is_reached():
 
 
 def test_the_rank_grows_when_it_has_to(monkeypatch):
-    monkeypatch.setattr(ascent, "RANKS", (16, 32))
+    monkeypatch.setattr(lowrank, "RANKS", (16, 32))
     best = alone(ascent.solve, ca.MaxCut(random_graph(2500, 25_000)), np.inf)
     assert best.certificate.optimal and best.candidate.vectors.shape[1] == 32
 
