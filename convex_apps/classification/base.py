@@ -30,6 +30,7 @@ from convex_apps.core.types import Form
 ENGINES = {"native": "classification.engine:solve"}
 FACTORED_ORDER = 1500  # beyond it an open solver takes minutes under a kernel, so "auto" does not fall back on one
 RESCALINGS = 2  # further solves in units taken from the bounds so far
+THIN = 1e6  # how much higher a hard margin's optimum is guessed to be, when no separator was found
 SAME_UNITS = 30  # a factor in the objective that is not worth another solve
 
 
@@ -44,7 +45,7 @@ def svm_data(X: Any, y: Any, kernel: Any, intercept: bool, C: float, sample_weig
 class SVMBase(Model[SVMData, ClassifierCandidate, SVMResult]):
     result_type = SVMResult
     engines = ENGINES
-    _optimum: float | None = None  # a guess, which sets the units of an open solver's problem
+    _optimum: float | None = None  # an upper bound, which sets the units of an open solver's problem
 
     @options(tol=TOL)
     def certify(
@@ -123,18 +124,18 @@ class SVMBase(Model[SVMData, ClassifierCandidate, SVMResult]):
 
     def _solve_open(self, run: Run[ClassifierCandidate], solver: str, form: Form) -> None:
         """The data alone does not say how large the optimum is, so an open gap is tried again in better units."""
-        model, tried = self._with(self.data), [self._rescaled().value(1.0)]
-        for _ in range(1 + RESCALINGS):
+        model = self._with(self.data)
+        for attempt in range(1 + RESCALINGS):
             Model._solve_open(model, run, solver, form)
-            guess = run.best.certificate.upper if run.best else math.inf
-            if not math.isfinite(guess):
-                guess = self.data.caps.sum() if not self.data.hard else tried[-1] * 1e6
-            if self.data.hard and not (run.best and math.isfinite(run.best.certificate.upper)) and len(tried) == 1:
-                self._seek_witness(run, solver)
-            if any(1 / SAME_UNITS < guess / unit < SAME_UNITS for unit in tried):
+            upper = run.best.certificate.upper if run.best else math.inf
+            if math.isinf(upper) and self.data.hard:
+                if attempt == 0:
+                    self._seek_witness(run, solver)
+                upper = THIN * model._rescaled().value(1.0)
+            upper = min(upper, self.data.caps.sum())  # the objective at w = 0
+            if model._optimum is not None and 1 / SAME_UNITS < upper / model._optimum < SAME_UNITS:
                 return
-            model._optimum = guess
-            tried.append(guess)
+            model._optimum = upper
 
     def _seek_witness(self, run: Run[ClassifierCandidate], solver: str) -> None:
         """Look for a common point of the two hulls. Under RBF and Exponential, `_screen` has settled that."""

@@ -14,13 +14,14 @@ from convex_apps.classification import gram, inputs
 from convex_apps.classification.kernels import Function, Kernel, Linear, Polynomial, Precomputed
 from convex_apps.classification.losses import LOSSES
 from convex_apps.classification.rows import Rows
+from convex_apps.classification.twins import first_equals
 from convex_apps.core import checks
 from convex_apps.core.errors import InputError
 from convex_apps.core.memory import require_memory
 from convex_apps.core.options import Choice, Flag, Number
 from convex_apps.core.record import Record
 from convex_apps.core.result import Candidate
-from convex_apps.core.types import Floats, Matrix
+from convex_apps.core.types import Floats, Ints, Matrix
 from convex_apps.linalg.gram import gram_factor
 from convex_apps.linalg.roundoff import gamma, up
 
@@ -176,6 +177,11 @@ class SVMData(LabelledPoints):
         if self.stored is None:
             return gram.lengths(self.kernel, self.X)
         return up(np.sqrt(np.abs(self.stored.diagonal()) + self.delta), 2)
+
+    @cached_property
+    def twins(self) -> Ints:
+        """For each point, the one that stands for all that equal it. With `delta`, no two points are equal."""
+        return first_equals(self.X) if self.stored is None else np.arange(self.n)
 
     def kernel_matrix(self) -> Floats:
         require_memory(40.0 * self.n**2, "The kernel matrix and its factor", 'Use solver="native".')

@@ -13,6 +13,8 @@ from convex_apps.classification.data import SVMData
 from convex_apps.core.types import Floats
 from convex_apps.linalg.roundoff import enclose_sum, error_bound, up
 
+NEGLIGIBLE = 1e-10  # as an error in a margin
+
 
 class Measured(NamedTuple):
     margins: Floats  # y f(x) for each point
@@ -45,10 +47,22 @@ def kernel_product(data: SVMData, V: Floats) -> tuple[Floats, Floats]:
     used = np.flatnonzero(V.any(axis=1))
     if len(used) == 0:
         return np.zeros_like(V), np.zeros_like(V)
-    if data.stored is None:
-        return gram.product(data.kernel, data.X, data.X[used], V[used])
     sizes = np.outer(data.lengths, data.lengths @ np.abs(V))
-    return data.stored @ V + data.delta * V, error_bound(sizes, len(used) + 4)
+    if data.stored is not None:
+        return data.stored @ V + data.delta * V, error_bound(sizes, len(used) + 4)
+    distinct = np.flatnonzero(data.twins == np.arange(data.n))
+    if len(distinct) == data.n:
+        return gram.product(data.kernel, data.X, data.X[used], V[used])
+    # Equal rows have equal products. Their coefficients are added up too, unless that rounding would matter.
+    merging = error_bound(sizes, np.bincount(data.twins[used]).max())
+    if merging.max() < NEGLIGIBLE:
+        V = np.column_stack([np.bincount(data.twins, v, data.n) for v in V.T])
+        used = np.unique(data.twins[used])
+    else:
+        merging[:] = 0
+    values, errors = np.empty((2, *V.shape))
+    values[distinct], errors[distinct] = gram.product(data.kernel, data.X[distinct], data.X[used], V[used])
+    return values[data.twins], errors[data.twins] + merging
 
 
 def sum_of_squares(v: Floats) -> float:
