@@ -16,6 +16,8 @@ AGILITY = 4.0  # a source with a choice moves rate in proportion to this power o
 PATIENCE = 10  # price updates after which such a source takes its present choice as the new habit
 NEARLY_LINEAR = 0.005  # below this alpha a best response swings too far, and the source moves from habit too
 LONGEST_STRIDE = 2.0  # in the logarithm of a link's load, for one update
+SWING = 0.7  # a load that crosses its capacity and keeps this much of its distance shows too large a gain
+RECOVERY = 1.02  # of a reduced gain, in each update
 LOG_RANGE = 660.0  # of prices, within that of floating point
 
 
@@ -95,7 +97,7 @@ class ScaledLinks:
     """`p <- p (load / c)^gain`, which has no units, with Nesterov's momentum in `log p`.
 
     A link drops its momentum when its load says that it has overshot, and halves its gain when its load swings
-    ever wider. Under a delay it holds each price until all sources have answered it.
+    without settling. Under a delay it holds each price until all sources have answered it.
     """
 
     def __init__(self, data: NetworkData, gain: Floats, hold: int) -> None:
@@ -114,10 +116,11 @@ class ScaledLinks:
         self._round += 1
         if self._round % self._hold:
             return
-        excess = np.log(np.maximum(load, 1e-300) / self._capacity)
-        swinging = (excess * self._excess < 0) & (np.abs(excess) > np.abs(self._excess)) & (self._streak <= 1)
-        self._gain = np.where(swinging, self._gain / 2, np.minimum(1.05 * self._gain, self._safe_gain))
-        plain = np.log(self.prices) + self._gain * np.clip(excess, -LONGEST_STRIDE, LONGEST_STRIDE)
+        excess = np.clip(np.log(load / self._capacity), -LONGEST_STRIDE, LONGEST_STRIDE)
+        swinging = (excess * self._excess < 0) & (np.abs(excess) > SWING * np.abs(self._excess))
+        swinging &= (self._streak <= 2) | (np.abs(excess) > 0.1)  # a slow, small overshoot is momentum's doing
+        self._gain = np.where(swinging, self._gain / 2, np.minimum(RECOVERY * self._gain, self._safe_gain))
+        plain = np.log(self.prices) + self._gain * excess
         drift = plain - self._plain
         self._streak = np.where(excess * drift < 0, 0, self._streak + 1)
         stride = LONGEST_STRIDE * np.maximum(self._safe_gain, 1)

@@ -218,9 +218,19 @@ class NetworkData(Record):
         return self.routes[self.pairs[0]] - self.routes[self.pairs[1]]
 
     @cached_property
+    def unit_entries(self) -> bool:
+        return bool((self.routing.data == 1).all())
+
+    @cached_property
     def crossings(self) -> Ints:
         """The number of paths on each link."""
-        return np.bincount(self.routing.indices, minlength=self.m)
+        R = self.routing
+        # bincount would copy the indices, which at a million flows takes longer than a product.
+        return (
+            (R @ np.ones(R.shape[1])).astype(np.int64)
+            if self.unit_entries
+            else np.bincount(R.indices, minlength=self.m)
+        )
 
     @cached_property
     def load_error(self) -> Floats:
@@ -238,7 +248,7 @@ class NetworkData(Record):
     def path_capacity(self) -> Floats:
         """At least what each path could carry alone."""
         R = self.routing
-        if (R.data == 1).all():
+        if self.unit_entries:
             return least_on_route(R, self.capacity)
         return reduce_runs(np.minimum, self.capacity[R.indices] / R.data, R.indptr, np.inf) * (1 + gamma(1))
 

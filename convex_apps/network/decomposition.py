@@ -19,6 +19,7 @@ from convex_apps.core.errors import InputError
 from convex_apps.core.options import Number, Option, Whole
 from convex_apps.core.run import Run
 from convex_apps.core.types import Floats, Ints
+from convex_apps.linalg.roundoff import TINY
 from convex_apps.network import inputs
 from convex_apps.network.agents import ClassicalLinks, ScaledLinks, Sources
 from convex_apps.network.certify import certify
@@ -80,6 +81,7 @@ class Decomposition(Iterator[Round]):
         self._sources = Sources(d, _private_sources(data, free, sources), hold, classical=step is not None)
         self._links = ScaledLinks(d, self._sources.gain, hold) if step is None else ClassicalLinks(d, step)
         self._heard: deque[Floats] = deque(maxlen=hold)  # route prices on their way, the newest first
+        self._rates, self._felt = np.zeros(d.n), np.zeros(len(d.owner))
         self.history: list[tuple[float, float, float]] = []
         self.residuals: list[float] = []
         self.trace = NetworkTrace(*_worth_tracing(data), [], [])
@@ -119,8 +121,12 @@ class Decomposition(Iterator[Round]):
             x, unrest = self._sources.respond(q)
             load = d.routing @ x
             self._links.update(load)
-            use, part = load / d.capacity, p * (d.routing @ (1 / np.maximum(now, 1e-300)))
-            stale = np.abs(q - now) / np.maximum(np.maximum(q, now), 1e-300)
+            # A source that has all it wants ignores a falling price; the last price that it felt sets the scale.
+            rates = d.total(x)
+            sated = (np.abs(rates - self._rates) <= 1e-9 * rates) & (rates > d.min_rates + TINY)
+            self._rates, self._felt = rates, np.maximum(np.maximum(q, now), np.where(sated[d.owner], self._felt, TINY))
+            use, part = load / d.capacity, p * (d.routing @ (1 / self._felt))
+            stale = np.abs(q - now) / self._felt
             worst = [use - 1, np.minimum(1 - use, part), stale, [unrest]]
             point = self._part.candidate(NetworkCandidate(x, self._links.dual(p), trace=self.trace))
         self.trace.prices.append(point.prices[self.trace.links].tolist())

@@ -36,7 +36,7 @@ def read_demands(demands: Any, index: Mapping[Hashable, int]) -> Demands:
     names = tuple(demands) if isinstance(demands, Mapping) else None
     pairs = list(demands.values() if isinstance(demands, Mapping) else demands)
     for pair in pairs:
-        if isinstance(pair, str) or not hasattr(pair, "__getitem__") or np.isscalar(pair) or len(pair) != 2:
+        if not (isinstance(pair, tuple | list) or np.ndim(pair) == 1) or len(pair) != 2:
             raise InputError(f"demands holds {pair!r}, which is not a pair; give {FORMS}.")
     return Demands(_nodes([s for s, _ in pairs], index), _nodes([t for _, t in pairs], index), names)
 
@@ -70,7 +70,10 @@ def _from_table(table: Any, index: Mapping[Hashable, int]) -> Demands:
 
 def _nodes(names: list[Any], index: Mapping[Hashable, int]) -> Ints:
     """A table read from text may hold 7 where the graph has "7", or the reverse."""
-    by_text = {str(node): place for node, place in index.items()}
+    try:
+        return np.array([index[name] for name in names], dtype=np.int64)
+    except (KeyError, TypeError):
+        by_text = {str(node): place for node, place in index.items()}
     places = [index[name] if isinstance(name, Hashable) and name in index else by_text.get(str(name)) for name in names]
     if None in places:
         raise unknown("node in demands:", names[places.index(None)], index)

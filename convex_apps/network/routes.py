@@ -7,6 +7,7 @@ import scipy.sparse as sp
 from scipy.sparse.csgraph import dijkstra
 
 from convex_apps.core.memory import require_memory
+from convex_apps.core.threads import cores, parallel_map, slices
 from convex_apps.core.types import Floats, Ints, Sparse
 from convex_apps.network.data import NetworkTopology
 from convex_apps.network.loops import runner
@@ -87,13 +88,14 @@ def k_shortest(topology: NetworkTopology, lengths: Floats, preference: Ints, k: 
     order = np.argsort(topology.targets, kind="stable")
     goals, first = np.unique(topology.targets[order], return_index=True)
     groups = np.split(order, first[1:])
-    batch = max(1, TREE_ENTRIES // size)
-    found, total = [], 0
-    for start in range(0, len(goals), batch):
-        for j, distance in enumerate(dijkstra(backward, indices=goals[start : start + batch]), start):
-            found.append(search(*graph, distance, topology.sources[groups[j]], goals[j], k))
-            total += len(found[-1][0])
-            require_memory(ENTRY_BYTES * total, "Routing these demands", "Use fewer demands or paths.")
+
+    def route(some: slice) -> list[tuple[Ints, Ints, Ints]]:
+        trees = zip(dijkstra(backward, indices=goals[some]), groups[some], goals[some], strict=True)
+        return [search(*graph, distance, topology.sources[group], goal, k) for distance, group, goal in trees]
+
+    require_memory(ENTRY_BYTES * float(k) * len(order), "Routing these demands", "Use fewer demands or paths.")
+    batches = slices(len(goals), max(cores(), len(goals) * size // TREE_ENTRIES))
+    found = [each for batch in parallel_map(route, batches) for each in batch]
     entries, hops, counts = (np.concatenate(part) for part in zip(*found, strict=True))
     R = matrix(len(lengths), entries, hops)[:, np.argsort(np.repeat(order, counts), kind="stable")]
     return R, starts_of(counts[np.argsort(order)])
@@ -112,29 +114,33 @@ def _yen(
 ) -> tuple[Ints, Ints, Ints]:
     """Yen's method, from each source to one goal. Each detour is an A* search, guided by the distances `left`.
 
-    A waiting path is (length, number, start in `pool`, hops, the hop at which it leaves the path it came from).
+    A waiting path is (length, start in `pool`, hops, the hop at which it leaves the path it came from). Only as
+    many wait as are still needed, so the longest of them limits each search.
     """
     entries, hops, counts = [0][:0], [0][:0], np.zeros(len(sources), np.int64)
     seen, done, banned = np.zeros(len(left), np.int64), np.zeros(len(left), np.int64), np.zeros(len(heads), np.int64)
     cost, via, stamp = np.zeros(len(left)), np.zeros(len(left), np.int64), 0
+    frontier, detour = [(0.0, 0.0, 0)], [0]
     for flow in range(len(sources)):
-        pool, taken, waiting = [0][:0], [(0, 0)][:0], [(0.0, 0, 0, 0, 0)][:0]
+        pool, taken, waiting = [0][:0], [(0, 0)][:0], [(0.0, 0, 0, 0)][:0]
         start, size, fork = 0, 0, 0
         while len(taken) < k:
             for spur in range(fork, max(size, 1)):
                 stamp += 1
                 origin, behind = sources[flow], 0.0
-                for link in pool[start : start + spur]:
+                for hop in range(start, start + spur):
                     done[origin] = stamp
-                    origin, behind = heads[link], behind + lengths[link]
+                    origin, behind = heads[pool[hop]], behind + lengths[pool[hop]]
                 for other, other_size in taken:
-                    if other_size > spur and pool[other : other + spur] == pool[start : start + spur]:
+                    shared = 0
+                    while shared < min(spur, other_size) and pool[other + shared] == pool[start + shared]:
+                        shared += 1
+                    if shared == spur < other_size:
                         banned[pool[other + spur]] = stamp
-                # A detour longer than enough waiting paths can never be taken.
-                needed = k - len(taken)
-                limit = sorted([path[0] for path in waiting])[needed - 1] if len(waiting) >= needed else np.inf
+                limit = waiting[-1][0] if len(waiting) + len(taken) == k else np.inf
                 cost[origin], seen[origin] = behind, stamp
-                frontier = [(behind + left[origin], left[origin], origin)]
+                frontier.clear()
+                frontier.append((behind + left[origin], left[origin], origin))
                 while frontier and frontier[0][0] < limit and done[goal] != stamp:
                     node = heapq.heappop(frontier)[2]
                     if done[node] == stamp:
@@ -148,15 +154,22 @@ def _yen(
                             cost[head], seen[head], via[head] = reach, stamp, link
                             heapq.heappush(frontier, (reach + left[head], left[head], head))
                 if done[goal] == stamp:
-                    detour, node = [0][:0], goal
+                    detour.clear()
+                    node = goal
                     while node != origin:
                         detour.append(via[node])
                         node = tails[via[node]]
-                    heapq.heappush(waiting, (cost[goal], stamp, len(pool), spur + len(detour), spur))
-                    pool.extend(pool[start : start + spur] + detour[::-1])
+                    place = 0
+                    while place < len(waiting) and waiting[place][0] <= cost[goal]:
+                        place += 1
+                    waiting.insert(place, (cost[goal], len(pool), spur + len(detour), spur))
+                    if len(waiting) + len(taken) > k:
+                        waiting.pop()
+                    for hop in range(spur + len(detour)):
+                        pool.append(pool[start + hop] if hop < spur else detour[spur - 1 - hop])
             if not waiting:
                 break
-            _, _, start, size, fork = heapq.heappop(waiting)
+            _, start, size, fork = waiting.pop(0)
             taken.append((start, size))
             entries.extend(pool[start : start + size])
             hops.append(size)

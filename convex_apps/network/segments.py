@@ -4,6 +4,8 @@ import numpy as np
 
 from convex_apps.core.types import Floats, Ints, Sparse
 
+BLOCK = 4096  # columns at a time, so that temporary arrays stay in the processor's cache
+
 
 def reduce_runs(ufunc: np.ufunc, values: Floats, starts: Ints, empty: float) -> Floats:
     """`ufunc` over each `values[starts[k]:starts[k + 1]]`, or `empty` where that holds nothing."""
@@ -15,7 +17,12 @@ def reduce_runs(ufunc: np.ufunc, values: Floats, starts: Ints, empty: float) -> 
 
 def least_on_route(routing: Sparse, by_link: Floats, empty: float = np.inf) -> Floats:
     """For each column, the least value among its links."""
-    return reduce_runs(np.minimum, by_link.take(routing.indices), routing.indptr, empty)
+    least = np.empty(routing.shape[1])
+    for first in range(0, len(least), BLOCK):
+        starts = routing.indptr[first : first + BLOCK + 1]
+        values = by_link.take(routing.indices[starts[0] : starts[-1]])
+        least[first : first + BLOCK] = reduce_runs(np.minimum, values, starts - starts[0], empty)
+    return least
 
 
 def most_on_link(routing: Sparse, by_path: Floats) -> Floats:

@@ -18,7 +18,9 @@ def line_rates(alpha, c=1.0):
 
 def utility(rates, alpha, weights=1.0):
     with mpmath.workdps(60):
-        rows = zip(*(map(mpmath.mpf, a) for a in np.broadcast_arrays(np.array(rates, float), alpha, weights)))
+        rows = (
+            [mpmath.mpf(float(item)) for item in row] for row in np.broadcast(np.array(rates, float), alpha, weights)
+        )
         return mpmath.fsum(w * (mpmath.log(x) if a == 1 else x ** (1 - a) / (1 - a)) for x, a, w in rows)
 
 
@@ -74,3 +76,11 @@ CASES = [
     Case("blocked", partial(ca.NetworkUtility, LINE, [0, 2], alpha=2), -0.5, well_scaled=False),
     Case("max-min", partial(ca.NetworkUtility, LINE, [3, 10], alpha=math.inf, weights=[2, 1, 1]), 1),
 ]
+
+
+def backbone(seed, nodes=14, decades=0):
+    """A small random topology in bit/s, with capacities over so many decades."""
+    graph, rng = nx.connected_watts_strogatz_graph(nodes, 4, 0.3, seed=seed), np.random.default_rng(seed)
+    for *_, fields in graph.edges(data=True):
+        fields.update(capacity=10 ** (11 - rng.uniform(0, decades)), km=float(rng.integers(0, 5)))
+    return graph

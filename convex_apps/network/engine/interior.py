@@ -24,6 +24,7 @@ RESTARTS = (1e-5, 1e-3, 1e-7, 1e-2, 1e-4)  # barriers at which to centre again, 
 LAST_BARRIER = 1e-16
 LAST_ITERATIONS = 12  # spent at that barrier, for flows that lag behind
 DESCENT = 0.85  # the barrier always falls: being relative, a large one may have no centre to converge to
+ROUNDING = 1e-8  # a barrier below which a step is worth refining
 TO_BOUNDARY = 0.99
 LONG_STEP = 0.3
 STRIDE = 10.0  # the factor by which a price may move in a centring step
@@ -78,17 +79,17 @@ def _follow(layout: Layout, point: Point, top: float, run: Run[NetworkCandidate]
             break
         newton = at.newton()
         run.checkpoint()
-        step = newton(np.zeros(len(point.S)))
+        step = newton(np.zeros(len(point.S)), False)
         if (length := _length(layout, point, step, 1.0)) > LONG_STEP:
             reached = at.barrier(point.S + length * step.S, point.Z + length * step.Z)
             target = np.clip(barrier * min(1, reached / barrier) ** 3, LAST_BARRIER, top)
-            step = newton(target * at.weights - length**2 * step.S * step.Z)
+            step = newton(target * at.weights - length**2 * step.S * step.Z, barrier < ROUNDING)
             length = _length(layout, point, step, TO_BOUNDARY)
         if length > LONG_STEP:
             point = Point(*(now + length * change for now, change in zip(point, step, strict=True)))
         else:
             target = np.clip(barrier * (0.5 if eased > 0.8 else 1), LAST_BARRIER, top)
-            point, eased = _separately(layout, point, newton(target * at.weights))
+            point, eased = _separately(layout, point, newton(target * at.weights, barrier < ROUNDING))
     return point
 
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from convex_apps.core.types import Floats
+from convex_apps.core.types import Floats, Sparse
 from convex_apps.network.certify import response
 from convex_apps.network.data import NetworkCandidate, NetworkData
 from convex_apps.network.engine import normal
@@ -39,8 +39,21 @@ class Layout:
         self.high = np.flatnonzero(self.gains & (data.max_rates <= data.ceiling))
         self.flow = np.concatenate([data.owner, self.low, self.high])  # of each inequality but the links'
         self.room = np.minimum(data.path_capacity, least_on_route(data.routing, data.capacity / data.crossings))
+        eye = sp.eye_array(len(data.owner), format="csr")
+        self.signs = sp.csr_array((eye[data.pairs[0]] - eye[data.pairs[1]]).T)  # paths by pairs
         self.apart = abs(data.differences)
+        # Each flow's links, and the map from its paths' shares to the entries there.
+        R = data.routing
+        self._union = sp.csr_array(data.membership @ data.routes).sorted_indices()
+        keys = np.repeat(np.arange(data.n), np.diff(self._union.indptr)) * data.m + self._union.indices
+        places = np.searchsorted(keys, np.repeat(data.owner, np.diff(R.indptr)) * data.m + R.indices)
+        self._spread = sp.csc_array((R.data, places, R.indptr), shape=(len(keys), R.shape[1]))
         self._cuts = np.cumsum([data.m, len(data.owner), len(self.low)])
+
+    def mean_routes(self, share: Floats) -> Sparse:
+        """A row for each flow: its paths' rows, weighted by their shares."""
+        pattern = self._union
+        return sp.csr_array((self._spread @ share, pattern.indices, pattern.indptr), shape=pattern.shape)
 
     def parts(self, stacked: Floats) -> list[Floats]:
         return np.split(stacked, self._cuts)
@@ -67,8 +80,8 @@ class Iterate:
     def barrier(self, S: Floats, Z: Floats) -> float:
         return float(np.mean(S * Z / self.weights))
 
-    def newton(self) -> Callable[[Floats], Point]:
-        """The function from the wanted products of slacks and multipliers to the step.
+    def newton(self) -> Callable[[Floats, bool], Point]:
+        """The function from the wanted products of slacks and multipliers to the step, refined once if asked.
 
         Eliminating a flow's unknowns leaves how readily it would `swap` rate between each two of its paths, and
         `grow` along their `mean`. What remains is a positive definite system in the prices.
@@ -84,23 +97,22 @@ class Iterate:
         give = x / (z + PROXIMAL * self.worth[d.owner] * x / y[d.owner])
         share = d.shares(give)
         swap, grow = give[first] * share[second], 1 / (stiffness + 1 / d.total(give))
-        mean = sp.csr_array((share, np.arange(len(x)), d.first_path), shape=(d.n, len(x))) @ d.routes
+        mean = layout.mean_routes(share)
         solve = normal.factorize([(d.differences, swap * self.zoom), (mean, grow)], s / p)
         q, gaps, room = d.routes @ p, self.zoom * (d.differences @ p), d.capacity - d.routing @ x
 
         def move(between: Floats, overall: Floats) -> Floats:
-            moved = np.bincount(first, swap * between, len(x)) - np.bincount(second, swap * between, len(x))
-            moves: Floats = moved + share * (grow * overall)[d.owner]
+            moves: Floats = layout.signs @ (swap * between) + share * (grow * overall)[d.owner]
             return moves
 
-        def step(products: Floats) -> Point:
+        def step(products: Floats, refine: bool) -> Point:
             for_s, for_x, for_a, for_b = layout.parts(products)
             push = for_x / x
             pull = v * (1 + shortfall) + d.total(share * (push - q))
             pull[low] += (for_a - lows * off_low) / a
             pull[high] -= (for_b - highs * off_high) / b
             dx, dp = move(push[first] - push[second] - gaps, pull), np.zeros(d.m)
-            for _ in range(2):  # the second pass removes the first one's rounding error
+            for _ in range(1 + refine):
                 more = solve(d.routing @ dx - room + (for_s - s * dp) / p)
                 dx, dp = dx - move(self.zoom * (d.differences @ more), mean @ more), dp + more
             dy = d.total(dx)

@@ -7,12 +7,12 @@ relative to the prices of the flows on the link, so that prices forty decades ap
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
 from convex_apps.core.run import Run
-from convex_apps.core.types import Floats, Ints, Sparse
+from convex_apps.core.types import Floats
 from convex_apps.linalg.roundoff import TINY
 from convex_apps.network.data import NetworkCandidate, NetworkData
 from convex_apps.network.engine import normal
@@ -31,8 +31,7 @@ FLOOR = 1e-14  # an error at which rounding stops all progress
 
 
 def steps(data: NetworkData, run: Run[NetworkCandidate]) -> Steps:
-    by_link = data.routing.tocsr()
-    squares = by_link if (by_link.data == 1).all() else by_link.power(2)
+    products = normal.Products(data)
     p = first_prices(data, run.checkpoint) if data.start is None else _warm(data, data.start.prices)
     now = Market(data, p)
     value, noise = now.dual()
@@ -42,7 +41,7 @@ def steps(data: NetworkData, run: Run[NetworkCandidate]) -> Steps:
         if limited.any():
             capped = now.x < now.wanted
             slope[capped] = (now.x ** (1 + data.exponent) / (data.exponent * data.weights))[capped]
-        curvature = np.maximum(squares @ slope, TINY)
+        curvature = np.maximum(products.squares @ slope, TINY)
         unit = now.load / data.link_exponent  # a load that is worth a relative change of 1 in the price
         level = unit / curvature  # about the price of the cheapest flows on the link
         relative, room = now.p / level, 1 - now.pressure
@@ -55,9 +54,16 @@ def steps(data: NetworkData, run: Run[NetworkCandidate]) -> Steps:
         step = np.where(idle, (shrink - 1) * now.p, 0)
         slope[limited] = 0
         busy = np.flatnonzero(~idle)
-        A = by_link[busy]
-        b = -(unit * np.maximum(room, -100))[busy] - A @ (slope * (data.routes @ step))
-        step[busy] = _direction(A, busy, slope, curvature, unit, b, error, run)
+        b = -unit * np.maximum(room, -100)
+        if idle.any():
+            b -= data.routing @ (slope * (data.routes @ step))
+        damping = DAMPING * min(error, 1) * curvature[busy]
+        product = partial(_damped, products.among(busy, slope), damping, run)
+        step[busy], solved = normal.conjugate_gradients(
+            product, b[busy], curvature[busy], unit[busy], FORCING, PRODUCTS
+        )
+        if not solved and len(busy) <= normal.DENSE_LINKS:
+            step[busy] = normal.factorize([(data.routes[:, busy], slope)], damping)(b[busy])
         for halving in range(HALVINGS):
             trial = Market(data, np.maximum(now.p + 0.5**halving * step, np.maximum(shrink * now.p, 1e-290)))
             if (found := trial.dual())[0] <= value + noise:
@@ -68,20 +74,9 @@ def steps(data: NetworkData, run: Run[NetworkCandidate]) -> Steps:
         now, (value, noise) = trial, found
 
 
-def _direction(
-    A: Sparse, busy: Ints, slope: Floats, curvature: Floats, unit: Floats, b: Floats, error: float, run: Run[Any]
-) -> Floats:
-    damping, routes = DAMPING * min(error, 1) * curvature[busy], A.T
-
-    def product(v: Floats) -> Floats:
-        run.checkpoint()
-        image: Floats = A @ (slope * (routes @ v)) + damping * v
-        return image
-
-    step, solved = normal.conjugate_gradients(product, b, curvature[busy], unit[busy], FORCING, PRODUCTS)
-    if solved or len(busy) > normal.DENSE_LINKS:
-        return step
-    return normal.factorize([(routes, slope)], damping)(b)
+def _damped(product: normal.Solver, damping: Floats, run: Run[NetworkCandidate], v: Floats) -> Floats:
+    run.checkpoint()
+    return product(v) + damping * v
 
 
 def _warm(data: NetworkData, p: Floats) -> Floats:

@@ -1,18 +1,22 @@
 """The linear systems of both Newton methods, `(sum A' Diag(d) A + Diag(e)) x = b`, with an unknown for each link."""
 
 from collections.abc import Callable, Sequence
+from functools import reduce
 
 import numpy as np
 import scipy.sparse as sp
 from scipy.linalg import lapack
 
 from convex_apps.core.memory import require_memory
-from convex_apps.core.types import Floats, Sparse
+from convex_apps.core.threads import parallel_map, slices
+from convex_apps.core.types import Floats, Ints, Sparse
+from convex_apps.network.data import NetworkData
 
 Solver = Callable[[Floats], Floats]
 
 DENSE_LINKS = 3000  # up to here a dense factorization takes a fraction of a second
 COMPILED_ENTRIES = 20_000  # fewer entries than this do not repay loading a kernel
+STREAMED_ENTRIES = 2_000_000  # from here on memory limits a product, and a kernel that reads less repays loading
 SHIFTS = (1e-14, 1e-11, 1e-8, 1e-5)  # of the unit diagonal; links in series with the same flows make it singular
 
 
@@ -61,6 +65,35 @@ def _sparse(terms: Sequence[tuple[Sparse, Floats]], diagonal: Floats) -> Solver:
 def scale_rows(A: Sparse, d: Floats) -> Sparse:
     A = A.tocsr()
     return sp.csr_array((A.data * np.repeat(d, np.diff(A.indptr)), A.indices, A.indptr), shape=A.shape)
+
+
+class Products:
+    """Products with `R Diag(d) R'` among some of the links."""
+
+    def __init__(self, data: NetworkData) -> None:
+        R = self._R = data.routing
+        self.squares = R if data.unit_entries else R.power(2)
+        self._by_link = None if data.unit_entries and R.nnz >= STREAMED_ENTRIES else R.tocsr()
+
+    def among(self, links: Ints, d: Floats) -> Solver:
+        if self._by_link is not None:
+            A = self._by_link[links]
+            routes = A.T
+            return lambda v: A @ (d * (routes @ v))
+        from convex_apps.network.engine.kernels import add_product
+
+        R, whole = self._R, np.zeros(self._R.shape[0])
+
+        def share(paths: slice) -> Floats:
+            out = np.zeros(len(whole))
+            add_product(R.indptr[paths.start : paths.stop + 1], R.indices, d[paths], whole, out)
+            return out[links]
+
+        def product(v: Floats) -> Floats:
+            whole[links] = v
+            return reduce(np.add, parallel_map(share, slices(len(d))))
+
+        return product
 
 
 def conjugate_gradients(

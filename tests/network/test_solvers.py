@@ -1,0 +1,131 @@
+import math
+import subprocess
+import sys
+
+import cvxpy as cp
+import numpy as np
+import pytest
+import scipy.sparse as sp
+from scipy.optimize import linprog
+
+import convex_apps as ca
+from convex_apps.core import adapter
+from convex_apps.core.run import Run
+from convex_apps.network import loops
+from convex_apps.network.engine import normal
+from tests.network.cases import LINE, backbone, diamond, line_rates
+
+
+def random_routes(n, seed=0):
+    rng = np.random.default_rng(seed)
+    R = sp.csc_array((np.ones(5 * n), (rng.integers(n // 2, size=5 * n), np.repeat(np.arange(n), 5)))).sign()
+    return R, rng.uniform(0.1, 1, R.shape[0])
+
+
+@pytest.mark.parametrize("alpha", [0, 0.01, 0.5, 1, 2, 8, math.inf])
+@pytest.mark.parametrize("paths", [1, 3])
+def test_native_closes_on_mixed_capacities(alpha, paths):
+    result = ca.NetworkUtility.from_graph(backbone(0, 9, decades=5), "all", alpha=alpha, paths=paths).solve("native")
+    assert result.optimal and (result.loads <= result.data.capacity).all()
+
+
+@pytest.mark.parametrize("form", ["primal", "dual"])
+def test_clarabel_resolves_prices_forty_decades_apart(form):
+    model = ca.NetworkUtility.from_graph(backbone(1, 8, decades=5), "all", alpha=8)
+    assert model.solve("CLARABEL", form=form).rates == pytest.approx(model.solve("native").rates, rel=1e-4)
+
+
+def test_polishing_does_not_rescue_a_wrong_answer(monkeypatch):
+    value = adapter.value
+    monkeypatch.setattr(adapter, "value", lambda problem, name: value(problem, name) / 2)
+    with pytest.warns(ca.NotOptimalWarning):
+        ca.NetworkUtility(LINE, 1).solve("CLARABEL", form="primal")
+
+
+@pytest.mark.parametrize("limit", ["STREAMED_ENTRIES", "COMPILED_ENTRIES", "DENSE_LINKS"])
+def test_methods_for_large_input_agree_with_those_for_small(monkeypatch, limit):
+    models = [ca.NetworkUtility(*random_routes(300)), ca.NetworkUtility.from_graph(backbone(2, 8), "all", paths=2)]
+    expected = [model.solve("native").rates for model in models]
+    monkeypatch.setattr(normal, limit, 0)
+    for model, rates in zip(models, expected, strict=True):
+        assert model.solve("native").rates == pytest.approx(rates, rel=1e-5)
+
+
+def test_compiled_loops_agree_with_interpreted_ones(monkeypatch):
+    def answers():
+        routed = ca.NetworkUtility.from_graph(backbone(3), "all", paths=3, length="km").data
+        return routed, ca.NetworkUtility(*random_routes(200), alpha=math.inf, min_rates=0.001).solve().candidate
+
+    expected = answers()
+    monkeypatch.setattr(loops, "COMPILED_FROM", 0)
+    assert answers() == expected
+
+
+@pytest.mark.parametrize("solver", ["native", "CLARABEL"])
+def test_no_flow_of_a_multipath_max_min_answer_can_rise(solver):
+    pairs = [(0, 4), (1, 5), (2, 6), (3, 7), (0, 2), (5, 3), (6, 1)]
+    weights = np.array([1, 2, 1, 3, 1, 1, 2])
+    model = ca.NetworkUtility.from_graph(backbone(4, 8, 1), pairs, paths=3, alpha=math.inf, weights=weights)
+    d, x = model.data, model.solve(solver).rates / 1e11
+    E, level = d.membership.toarray(), x / weights
+    for s in range(d.n):
+        poorer = level <= level[s] * (1 + 1e-5)
+        A, b = np.vstack([d.routing.toarray(), -E[poorer]]), np.append(d.capacity / 1e11, -x[poorer] * (1 - 1e-9))
+        assert -linprog(-E[s], A, b).fun == pytest.approx(x[s], rel=1e-5)
+
+
+def test_minimums_are_split_over_paths():
+    assert diamond(min_rates={"far": 3.5}).solve().path_rates == pytest.approx([1, 2.5, 0.5], rel=1e-5)
+    assert diamond(min_rates={"far": 3}, max_rates={"far": 3}).solve().rates == pytest.approx([3, 1], rel=1e-5)
+    full = diamond(min_rates={"far": 4}).solve()
+    assert full.blocked == ["near"] and full.path_rates == pytest.approx([1, 3, 0])
+    with pytest.raises(ca.InfeasibleError, match=r"\('s', 'a'\), \('b', 't'\)"):
+        diamond(min_rates={"far": 3, "near": 1.5}).solve()
+
+
+@pytest.mark.parametrize(("solver", "paths"), [("native", 1), ("native", 3), ("decomposition", 1)])
+def test_a_change_of_capacities_starts_warm(monkeypatch, solver, paths):
+    model = ca.NetworkUtility.from_graph(backbone(5, 20), "all", paths=paths, alpha=2)
+    before = model.solve(solver)
+    change = {before.links[0]: 0.99e11}
+    calls, checkpoint = [], Run.checkpoint
+    monkeypatch.setattr(Run, "checkpoint", lambda *args: calls.append(1) or checkpoint(*args))
+    cold = model.with_capacity(change).solve(solver)
+    work = len(calls) + len(cold.history)
+    calls.clear()
+    warm = model.with_capacity(change, start=before).solve(solver)
+    assert len(calls) + len(warm.history) < work
+    assert warm.rates == pytest.approx(cold.rates, rel=1e-4) and model.data.capacity[0] == 1e11
+
+
+@pytest.mark.parametrize("alpha", [0, 1, math.inf])
+def test_a_warm_start_survives_a_link_that_fails_and_returns(alpha):
+    model = ca.NetworkUtility(LINE, [1, 2], alpha=alpha)
+    down = model.with_capacity({0: 0}, start=model.solve()).solve()
+    assert down.blocked == [0, 1] and model.with_capacity([1, 2], start=down).solve("native").optimal
+
+
+@pytest.mark.parametrize(("function", "alpha"), [(cp.log, 1), (cp.sqrt, 0.5), (lambda x: -cp.sum(cp.inv_pos(x)), 2)])
+@pytest.mark.parametrize("c", [1, 1e10])
+def test_own_utility_gets_rates_and_no_bound(function, alpha, c):
+    with pytest.warns(ca.NotOptimalWarning, match="no bound is proved"):
+        result = ca.NetworkUtility(LINE, c, utility=function).solve()
+    assert result.rates == pytest.approx(line_rates(alpha, c), rel=1e-5) and (result.loads <= c).all()
+    assert (result.primal_value, result.dual_value) == (-math.inf, math.inf)
+    assert result.certificate.residuals["worst flow"] < 1e-5
+
+
+def test_own_utility_with_weights_paths_and_blocked_flows():
+    with pytest.warns(ca.NotOptimalWarning):
+        assert diamond(utility=cp.log, weights=[3, 1]).solve().rates == pytest.approx([3, 1], rel=1e-5)
+    with pytest.warns(ca.NotOptimalWarning):
+        assert ca.NetworkUtility(LINE, [0, 2], utility=cp.log).solve().rates == pytest.approx([0, 0, 2], rel=1e-5)
+
+
+def test_a_small_native_solve_imports_nothing_heavy():
+    script = (
+        "import sys, convex_apps as ca; ca.NetworkUtility([[1, 1]], 1).solve(); "
+        "ca.NetworkUtility([[1, 1]], 1, alpha=0).solve(); "
+        "assert not {'cvxpy', 'numba', 'pandas', 'matplotlib'} & set(sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", script], check=True)
