@@ -28,7 +28,7 @@ from convex_apps.core.run import Run
 from convex_apps.core.types import Form
 
 ENGINES = {"native": "classification.engine:solve"}
-FACTORED_ORDER = 1500  # beyond it an open solver takes minutes under a kernel, so "auto" does not fall back on one
+FACTORED_ORDER = 200  # beyond it an open solver is so slow under a kernel that "auto" does not fall back on one
 RESCALINGS = 2  # further solves in units taken from the bounds so far
 THIN = 1e6  # how much higher a hard margin's optimum is guessed to be, when no separator was found
 SAME_UNITS = 30  # a factor in the objective that is not worth another solve

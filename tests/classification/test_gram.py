@@ -5,9 +5,11 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 
+import convex_apps as ca
 from convex_apps.classification import gram, points
 from convex_apps.classification.kernels import RBF, Exponential, Polynomial
 from convex_apps.classification.rows import dense
+from convex_apps.classification.space import kernel_product
 
 WAYS = {
     "numpy": {"COMPILED_WORK": np.inf, "COARSE": np.inf},
@@ -99,3 +101,17 @@ def test_wide_rows_that_are_unsorted_empty_or_repeat_a_column(monkeypatch):
     expected = [[1, 0], [np.exp(-20), 0], [0, np.exp(-0.25)]]
     assert gram.apply(RBF(1.0), A, B, np.eye(2)) == pytest.approx(np.array(expected), rel=1e-14, abs=1e-300)
     assert A.nnz == 4
+
+
+@pytest.mark.parametrize("size", [1.0, 1e12])
+def test_equal_rows_share_their_products_within_the_bounds(size):
+    rng = np.random.default_rng(0)
+    X, V = rng.integers(0, 3, (60, 2)) / 3, size * rng.normal(size=(60, 1))
+    data = ca.SoftMarginSVM(X, np.arange(60) % 2, kernel=RBF(0.5)).data
+    assert len(set(data.twins)) == 9 and np.array_equal(X[data.twins], X)
+    values, errors = kernel_product(data, V)
+    with mpmath.workprec(300):
+        for x, value, error in zip(X, values[:, 0], errors[:, 0], strict=True):
+            assert (
+                abs(mpmath.fdot([exact_entry(data.kernel, x, z) for z in X], V[:, 0]) - value) <= error < 1e-12 * size
+            )

@@ -31,7 +31,7 @@ WHOLE = 400  # up to so many, all of K costs less than a second round
 WHOLE_IF_BUSY = 1200  # the same, once a round has moved more than
 BUSY = 0.3  # this share of its variables
 FEWEST, MOST = 128, 768  # bound variables in a working set; between these, its block costs less than the product
-WORST_SHARE = 4  # one newcomer in so many is among the worst violators; those lie close together, so most are random
+WORST_SHARES = 0.02, 0.75  # the least and the most of the newcomers that are the worst violators, not random ones
 ROUGH = 0.1  # each round cuts the violation in its working set to this share,
 FINE = 1e-3  # and on to this share for as long as that costs less than another round
 AIM = 0.5  # the share of the tolerance at which to aim,
@@ -130,11 +130,13 @@ class Ascent:
             newcomers = min(newcomers, self.largest - len(free))
         else:
             newcomers = self.largest
+        # Where classes overlap, few multipliers are free, and the worst violators lie too close together to all move.
+        share = np.clip(len(free) / max(np.count_nonzero(x), 1), *WORST_SHARES)
         for slopes in (rising - b, falling + b):
             worst, pool = newcomers // 2, np.flatnonzero(slopes > 0)
             if len(pool) > worst:
-                chosen[self.random.choice(pool, worst - worst // WORST_SHARE, replace=False)] = True
-                worst //= WORST_SHARE
+                worst = math.ceil(share * worst)
+                chosen[self.random.choice(pool, newcomers // 2 - worst, replace=False)] = True
             else:
                 pool = np.flatnonzero(slopes > -np.inf)
             chosen[pool if len(pool) <= worst else pool[np.argpartition(slopes[pool], -worst)[-worst:]]] = True

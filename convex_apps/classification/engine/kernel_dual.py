@@ -1,4 +1,4 @@
-"""The dual as the kernel engine sees it: in signed multipliers `x = y a`, with one variable for equal rows.
+"""The dual as the kernel engine sees it: in signed multipliers `x = y a`, with one variable for equal rows of a class.
 
     maximize y'x - x'Kx / 2   subject to  low <= x <= high,  sum x = 0
 
@@ -10,7 +10,6 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-import scipy.sparse as sp
 
 from convex_apps.classification import gram, polish
 from convex_apps.classification.certify import feasible_multipliers
@@ -20,6 +19,7 @@ from convex_apps.core.checks import tamed
 from convex_apps.core.types import Floats, Ints
 from convex_apps.linalg.roundoff import UNIT, gamma
 
+MODEST = 1e4  # a sum of multipliers, times K, that is too small to need doubled precision
 AT_CAP = 1e-12  # a start's multiplier that is this close to its cap, relatively, was meant to be on it
 
 
@@ -52,8 +52,11 @@ class Dual:
     def __init__(self, data: SVMData) -> None:
         self.data = data
         self.present = np.flatnonzero(data.caps)
-        leaders = _leaders(data, self.present)
-        leads = leaders == np.arange(len(leaders))
+        kinds, positions = (2 * data.twins + (data.signs > 0))[self.present], np.arange(len(self.present))
+        firsts = np.full(2 * data.n, data.n)
+        np.minimum.at(firsts, kinds, positions)
+        leaders = firsts[kinds]
+        leads = leaders == positions
         self.rows, self.groups = self.present[leads], (np.cumsum(leads) - 1)[leaders]
         self.y, self.lengths = data.signs[self.rows], data.lengths[self.rows]
         self.caps = np.bincount(self.groups, data.caps[self.present])
@@ -95,7 +98,7 @@ class Dual:
         support = np.flatnonzero(a)
         share = gamma(len(support) + 4)
         if data.stored is None and len(support):
-            share = gamma(gram.roundings(data.kernel, data.X, data.X[support]))
+            share = gamma(gram.roundings(data.kernel, data.X, data.X[support]) + np.bincount(data.twins[support]).max())
         errors = share * self.lengths * (np.abs(x) @ self.lengths)
         if self.doubled(x):
             errors = UNIT * self.lengths * np.linalg.norm(x * self.lengths)  # of the scaled coefficients themselves
@@ -109,7 +112,8 @@ class Dual:
 
     def doubled(self, x: Floats) -> bool:
         """Whether the certifier is likely to need doubled precision."""
-        return bool(self._doubling_share * self.lengths.max() * (np.abs(x) @ self.lengths) > gram.COARSE)
+        size = self.lengths.max() * (np.abs(x) @ self.lengths)
+        return bool(size > MODEST and self._doubling_share * size > gram.COARSE)
 
     @cached_property
     def _doubling_share(self) -> float:
@@ -129,23 +133,3 @@ class Dual:
         """The steepest slope of an exchange between two variables, or between one and none without an intercept."""
         least = -math.inf if self.data.intercept else 0.0
         return float(np.where(x < self.high, g, least).max() + np.where(x > self.low, -g, least).max())
-
-
-def _leaders(data: SVMData, present: Ints) -> Ints:
-    """For each of these rows, the position of the first that equals it and has its label."""
-    X, positions = data.X, np.arange(len(present))
-    if data.stored is not None:
-        return positions
-    direction = np.random.default_rng(0).random(X.shape[1])
-    keys = X @ direction if sp.issparse(X) else np.einsum("ij,j->i", X, direction)  # BLAS may round equal rows apart
-    leaders = positions.copy()
-    for sign in (-1, 1):
-        side = np.flatnonzero(data.signs[present] == sign)
-        order = side[np.argsort(keys[present[side]])]
-        starts = np.flatnonzero(np.diff(keys[present[order]], prepend=-np.inf))
-        leaders[order] = np.repeat(np.minimum.reduceat(order, starts), np.diff(starts, append=len(order)))
-    followers = np.flatnonzero(leaders != positions)
-    if len(followers):
-        unequal = followers[np.flatnonzero((X[present[followers]] != X[present[leaders[followers]]]).sum(axis=1))]
-        leaders[unequal] = unequal
-    return leaders

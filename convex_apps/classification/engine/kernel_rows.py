@@ -31,10 +31,7 @@ class Source:
         q = len(members)
         pitch = self.pitch(q + spare)
         if len(self._memory) < pitch**2:
-            self._memory = np.empty(0)
-            self._memory = np.empty(
-                min(4 * pitch**2, self.pitch(len(self.rows) + 1) ** 2, max(pitch**2, RESERVED_ENTRIES))
-            )
+            self._memory = np.empty(min(max(pitch**2, RESERVED_ENTRIES), self.pitch(len(self.rows) + 1) ** 2))
         K = self._memory[: (q + spare) * pitch].reshape(-1, pitch)
         self.write(members, members, K)
         K[q:] = K[:, q : q + spare] = 0
