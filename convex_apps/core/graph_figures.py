@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
@@ -45,23 +46,31 @@ def chosen_nodes(ax: Axes, graph: Graph, chosen: Bools, labels: tuple[str, str],
     for which, colour, dashes, label in lines:
         segments = list(points[ends[which]])
         ax.add_collection(LineCollection(segments, colors=colour, linestyles=dashes, linewidths=width, label=label))
-    names = [str(graph.nodes[k]) for k in shown] if n <= NAMED_NODES else []
+    names = [str(graph.nodes[k]) for k in shown.tolist()] if n <= NAMED_NODES else []
     inside = bool(names) and max(map(len, names)) <= 2
     area = 170.0 if inside else float(np.clip(4000 / (len(shown) + 1), 3, 90))
     for which, marker, face, label in ((chosen, "s", BLUE, labels[0]), (~chosen, "o", "white", labels[1])):
         rim = min(0.8, area / 20)
         ax.scatter(
-            *points[which].T, s=area, marker=marker, c=face, edgecolors=INK, linewidths=rim, label=label, zorder=3
+            points[which, 0],
+            points[which, 1],
+            s=area,
+            marker=marker,
+            c=face,
+            edgecolors=INK,
+            linewidths=rim,
+            label=label,
+            zorder=3,
         )
     for name, point, dark in zip(names, points, chosen, strict=False):
         colour, offset = ("white" if dark else INK, (0, -0.5)) if inside else (INK, (0, 10))
-        place = {"ha": "center", "va": "center", "textcoords": "offset points"}
-        ax.annotate(literal(name[:14]), tuple(point), offset, fontsize=7, color=colour, **place)  # type: ignore[arg-type]
+        place: dict[str, Any] = {"ha": "center", "va": "center", "textcoords": "offset points"}
+        ax.annotate(literal(name[:14]), tuple(point), offset, fontsize=7, color=colour, **place)
     ax.set(xticks=[], yticks=[], frame_on=False)
     ax.set_aspect("equal", adjustable="datalim")
     ax.margins(0.07)
     title = f"showing {' and '.join(notes)}" if notes else None
-    below = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "frameon": False, "columnspacing": 1.0}
+    below: dict[str, Any] = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "frameon": False, "columnspacing": 1.0}
     ax.legend(ncols=4, markerscale=math.sqrt(45 / area), title=title, title_fontsize=8, **below)
 
 

@@ -20,7 +20,7 @@ from convex_apps.core.types import Bools, Floats
 from convex_apps.independent_set.data import IndependentSetData, PackingCandidate, Point, ThetaCandidate
 from convex_apps.independent_set.edges import Edges
 from convex_apps.independent_set.repair import feasible_vectors
-from convex_apps.linalg.definite import DENSE_ORDER, psd_shift
+from convex_apps.linalg.definite import ASSUMPTION, DENSE_ORDER, Plan, psd_shift
 from convex_apps.linalg.roundoff import TINY, down, enclose_sum, error_bound, gamma, up
 
 PACKING = "x scaled to fit gives the lower bound; the multipliers and the weight they leave uncovered give the upper"
@@ -86,10 +86,10 @@ def _theta(data: IndependentSetData, candidate: ThetaCandidate, tol: float) -> t
 
     if r.any() and (y.any() or z.any()):
         t = max(float(tamed(np.array(candidate.bound))), float(data.gains.max()))
-        upper, stretch = eigenvalue_bound(r, support, np.concatenate([y, z]), t)
+        upper, stretch, assumed = eigenvalue_bound(r, support, np.concatenate([y, z]), t)
     else:
-        upper, stretch = enclose_sum(data.gains)[1], 0.0  # the one eigenvalue of rr'
-    certificate = Certificate(lower=lower, upper=upper, tol=tol, method=THETA, residuals=residuals)
+        upper, stretch, assumed = enclose_sum(data.gains)[1], 0.0, ()  # the one eigenvalue of rr'
+    certificate = Certificate(lower=lower, upper=upper, tol=tol, method=THETA, residuals=residuals, assumptions=assumed)
     return ThetaCandidate(V, upper, stretch * y, pairs, stretch * z), certificate
 
 
@@ -104,17 +104,16 @@ def _with_pairs(edges: Edges, candidate: ThetaCandidate) -> Edges:
 
 
 def _unit_trace(V: Floats, r: Floats) -> Floats:
-    largest = np.abs(V).max(initial=0)
+    largest = float(np.abs(V).max(initial=0))
     if largest < TINY:
-        return (np.arange(len(r)) == (r.argmax() if len(r) else 0))[:, None].astype(float)
+        return np.eye(len(r), 1, -int(r.argmax()) if len(r) else 0)
     V = V / largest
-    V /= math.sqrt(np.vdot(V, V))
-    return V
+    return V / math.sqrt(np.vdot(V, V))
 
 
 def _violation(V: Floats, edges: Edges, prime: bool) -> tuple[float, float]:
     """The sum of |E| as computed, and a bound on the rounding error of that."""
-    used = V.any(axis=1)
+    used = np.asarray(V.any(axis=1))
     V, edges = V[used], edges.induced(used)
     (n, rank), i, j = V.shape, edges.tails, edges.heads
     if n * n <= min(100 * len(edges), 16 * BLOCK):
@@ -132,8 +131,8 @@ def _violation(V: Floats, edges: Edges, prime: bool) -> tuple[float, float]:
     return float(broken), float(gamma(2 * rank + 4) * magnitude + gamma(2 * n * n) * broken + n * n * rank * TINY)
 
 
-def eigenvalue_bound(r: Floats, support: Edges, y: Floats, t: float) -> tuple[float, float]:
-    """`(u, c)` with `lambda_max(rr' + cY) <= u`. Where the guess t is a bound, u is t and c is 1 but for rounding."""
+def eigenvalue_bound(r: Floats, support: Edges, y: Floats, t: float) -> tuple[float, float, tuple[str, ...]]:
+    """u and c with `lambda_max(rr' + cY) <= u`, and any assumption. If t is a bound, they are about t and 1."""
     n = len(r)
     if n <= DENSE_ORDER or len(y) > n * n / 16:
         require_memory(32.0 * n * n, "The factorization that proves the bound", "Use a smaller graph.")
@@ -141,12 +140,13 @@ def eigenvalue_bound(r: Floats, support: Edges, y: Floats, t: float) -> tuple[fl
         A.flat[:: n + 1] += t
         # Rounding moves row i of A by at most `error[i]` in sum, which its diagonal absorbs.
         error = error_bound(t + support.sums(np.abs(y)) + r * r.sum(), 6)
-        return up(t + float((psd_shift(A, 1e-10 * t) + error).max()) + n * TINY, 3), 1.0
+        return up(t + float((psd_shift(A, 1e-10 * t) + error).max()) + n * TINY, 3), 1.0, ()
     # A border keeps rr' from filling the matrix. If `[[t + a, b'], [b, (t + s) I - Y]] >= 0` with `b = sqrt(t) r`,
     # its Schur complement says that `rr' <= c ((t + s) I - Y)` with `c = (t + a) / t`.
     b = math.sqrt(t) * r
     border = sp.csr_array(b[None, :])
     A = sp.block_array([[t * sp.eye_array(n) - support.sparse(y), border.T], [border, t * sp.eye_array(1)]])
-    shift = psd_shift(sp.csr_array(A), 1e-10 * t) + error_bound(np.append(b, b.sum()), 4)
+    plan = Plan(A := sp.csr_array(A), chance=True)
+    shift = psd_shift(A, 1e-10 * t, plan) + error_bound(np.append(b, b.sum()), 4)
     stretch = up(1 + float(shift[n]) / t, 3)
-    return up(stretch * (t + float(shift[:n].max())), 3), stretch
+    return up(stretch * (t + float(shift[:n].max())), 3), stretch, (ASSUMPTION,) if plan.randomized else ()

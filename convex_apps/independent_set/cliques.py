@@ -41,7 +41,7 @@ def require_cover(cliques: Sparse, edges: Edges) -> None:
     if not plain or not (cliques.data == 1).all() or (np.diff(cliques.indptr) < 2).any():
         raise InputError("cliques must be a CSR matrix of ones, with a column for each node and two or more in a row.")
     sizes, covered = np.diff(cliques.indptr), np.zeros(len(edges), dtype=bool)
-    for size in np.flatnonzero(np.bincount(sizes)):
+    for size in np.flatnonzero(np.bincount(sizes)).tolist():
         first, second = np.triu_indices(size, 1)
         starts = cliques.indptr[:-1][sizes == size, None]
         for some in np.array_split(starts, len(starts) * len(first) // PAIRS_AT_ONCE + 1):

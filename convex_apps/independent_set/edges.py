@@ -34,7 +34,8 @@ class Edges:
 
     @cached_property
     def keys(self) -> Ints:
-        return self.tails * self.n + self.heads
+        keys: Ints = self.tails * self.n + self.heads
+        return keys
 
     @cached_property
     def neighbours(self) -> tuple[Ints, Ints]:

@@ -14,7 +14,7 @@ def feasible_vectors(V: Floats, edges: Edges, nonnegative: bool) -> Floats:
 
     Each row gets a multiple of its own error, which costs less than one multiple of I for all.
     """
-    used = V.any(axis=1)
+    used = np.asarray(V.any(axis=1))
     inner, rows = edges.induced(used), V[used]
     X = rows @ rows.T
     error = inner.dense(X[inner.tails, inner.heads])

@@ -28,7 +28,7 @@ WORK_PER_ITEM = 2000  # neighbours that a walk visits, for each node and edge of
 MOST_WORK = 1_000_000_000
 SLICE = 3_000_000  # visits between two looks at the clock and at the other walks
 # In mean weights. Cold walks suit large sparse graphs, and warm ones the plateaus of codes and designs.
-TEMPERATURES = (0.12, 0.18, 0.08, 0.25)
+TEMPERATURES = (0.25, 0.12, 0.4, 0.18)
 
 
 @dataclass(frozen=True, repr=False)

@@ -21,7 +21,10 @@ SMALL = 100  # nodes; under this, looking for bipartite parts would cost more th
 
 
 def solve(data: IndependentSetData, run: Run[Point]) -> None:
-    run.offer(PackingCandidate(*edge_lp(data.edges, data.gains, run.checkpoint)))
+    x, y = edge_lp(data.edges, data.gains, run.checkpoint)
+    if data.cliques is not None:  # they are the edges, in an order of their own
+        y = y[data.edges.find(data.cliques.indices[::2], data.cliques.indices[1::2])]
+    run.offer(PackingCandidate(x, y))
 
 
 def edge_lp(edges: Edges, w: Floats, tick: Callable[[], None]) -> tuple[Floats, Floats]:
@@ -52,7 +55,7 @@ def _settle_bipartite(edges: Edges, x: Floats) -> None:
 
 
 @kernel
-def _phase(  # fmt: skip
+def _phase(
     starts: Ints, others: Ints, mirror: Ints, inflow: Floats, excess: Floats, height: Ints, queue: Ints, cursor: Ints
 ) -> bool:  # fmt: skip
     """Set each copy's height to its distance from spare demand, and push for a while. False if nothing can move.

@@ -38,9 +38,7 @@ def fits(piece: Piece, k: int) -> bool:
 
 
 def steps(piece: Piece, classes: Ints | None, tick: Callable[[], None]) -> Steps:
-    sdp, average = program(piece), _symmetrize
-    if classes is not None:
-        sdp, average = _merged(sdp, classes)
+    sdp, average = (program(piece), _symmetrize) if classes is None else _merged(program(piece), classes)
     i, j, owners, signs, k = sdp.rows, sdp.columns, sdp.owners, sdp.signs, len(sdp.y)
     twice, signed = np.where(i == j, 1.0, 2.0), signs != 0
     fixed = ~signed[owners] & (owners > 0 if by_edges(piece) else True)
@@ -93,7 +91,8 @@ def steps(piece: Piece, classes: Ints | None, tick: Callable[[], None]) -> Steps
 
 
 def _symmetrize(A: Floats) -> Floats:
-    return (A + A.T) / 2
+    mean: Floats = (A + A.T) / 2
+    return mean
 
 
 def _merged(sdp: Program, classes: Ints) -> tuple[Program, Callable[[Floats], Floats]]:

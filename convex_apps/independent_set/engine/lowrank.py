@@ -26,6 +26,12 @@ def first_rank(piece: Piece) -> int:
     return min(8 * math.ceil(0.075 * math.sqrt(2 * len(piece.edges)) + 1), FIRST_RANK)
 
 
+def cost(piece: Piece) -> float:
+    """Of a typical solve, whose rank ends near 0.6 of Barvinok and Pataki's bound. Dense graphs take more steps."""
+    rank = math.ceil(0.6 * math.sqrt(2 * len(piece.edges)))
+    return TYPICAL_STEPS * max(1, 6 * rank / piece.edges.n) ** 2 * step_cost(piece, rank)
+
+
 def step_cost(piece: Piece, rank: int) -> float:
     return 1e-4 + rank * (6e-10 * len(piece.edges) + 6e-9 * piece.edges.n)
 
@@ -38,7 +44,7 @@ def steps(piece: Piece, tol: float, rng: np.random.Generator, budget: float) -> 
     """`budget` is the memory, in bytes, up to which the rank may grow."""
     edges, r, (n, rank) = piece.edges, piece.roots, (piece.edges.n, first_rank(piece))
     V = rng.normal(size=(n, rank)) * (r / np.sqrt(rank * (1 + edges.sums(np.ones(len(edges))))))[:, None]
-    y, spent, penalty, check_at = np.zeros(len(edges)), 0.0, PENALTY, 8
+    y, spent, penalty, check_at = np.zeros(len(edges)), 0.0, PENALTY, 2
     for turn in range(1, 10**9):
         x = np.einsum("ik,ik->i", V, V)
         padded = np.sqrt(x + LENGTH_FLOOR * x.mean())
@@ -51,17 +57,19 @@ def steps(piece: Piece, tol: float, rng: np.random.Generator, budget: float) -> 
         y = y + sigma * descent.products
         if turn < check_at:
             continue
-        check_at = turn + max(4, turn // 6)
+        check_at = turn + max(min(turn, 4), turn // 6)
         value, primal = piece.primal(V).value, _feasible(piece, V, descent.products, rng)
         strengths, directions = np.linalg.eigh(V.T @ V)
         top = _top(piece, -value * y, V @ directions[:, strengths > 1e-9 * strengths[-1]])
         yield spent, primal, Dual(edges, -value * y, top + 0.1 * abs(top - value) + 0.05 * tol * value, guessed=True)
+        if turn < 8:  # too early to tell what holds the gap open
+            continue
         if value - primal.value > 3 * abs(top - value):
             penalty *= 1.5
         elif top - value > 3 * abs(value - primal.value):
             penalty = max(penalty / 1.5, PENALTY / 3)
         full = strengths[0] > 1e-3 * np.median(strengths) and turn > 12
-        if full and rank**2 < 2 * len(edges) + 2 and memory(piece, 1.3 * rank + 8) < budget:
+        if full and rank**2 < 2 * len(edges) + 2 and memory(piece, 2 * rank) < budget:
             V = np.hstack([V, 0.02 * np.sqrt(x / rank)[:, None] * rng.normal(size=(n, 8 * math.ceil(rank / 30)))])
             rank = V.shape[1]
 

@@ -58,7 +58,7 @@ def solve(data: IndependentSetData, run: Run[Point]) -> None:
 
 
 @fast_kernel
-def _sweep(  # fmt: skip
+def _sweep(
     starts: Ints, members: Ints, shares: Floats, sigma: float, point: Floats,
     x: Floats, y: Floats, x_sum: Floats, y_sum: Floats, count: int,
 ) -> None:  # fmt: skip

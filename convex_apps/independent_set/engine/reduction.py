@@ -46,7 +46,7 @@ class Reduction:
 
     def _settle_by_flow(self, tick: Callable[[], None]) -> None:
         nodes, edges = self._remaining()
-        if not FLOW_NODES < len(nodes) or len(edges) > 20 * len(nodes):  # a dense graph has x = 1/2 everywhere
+        if len(nodes) <= FLOW_NODES or len(edges) > 20 * len(nodes):  # a dense graph has x = 1/2 everywhere
             return
         from convex_apps.independent_set.engine.flow import edge_lp
 

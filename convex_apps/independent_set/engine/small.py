@@ -24,8 +24,8 @@ def solve(piece: Piece, tol: float) -> tuple[Primal, Dual]:
     squares[0], squares[1] = sdp.P, -sdp.C
     squares[1, sdp.rows, sdp.columns] += sdp.y[sdp.owners]
     squares[1, sdp.columns, sdp.rows] = squares[1, sdp.rows, sdp.columns]
-    places = (array.astype(np.uint32) for array in (sdp.rows, sdp.columns, sdp.owners))
-    _iterate(sdp.C, *places, sdp.signs, tol, np.empty((k, k)), *squares, *columns)
+    i, j, owners = (array.astype(np.uint32) for array in (sdp.rows, sdp.columns, sdp.owners))
+    _iterate(sdp.C, i, j, owners, sdp.signs, tol, np.empty((k, k)), *squares, *columns)
     return points(piece, *squares[:4])
 
 
@@ -87,7 +87,7 @@ def _step(A: Floats, D: Floats, v: Floats, dv: Floats, L: Floats) -> float:
 
 
 @fast_kernel
-def _iterate(  # fmt: skip
+def _iterate(
     C: Floats, rows: Ints, columns: Ints, owners: Ints, signs: Floats, tol: float, M: Floats,
     P: Floats, Z: Floats, P_factor: Floats, Z_factor: Floats, W: Floats, dP: Floats, dZ: Floats, R: Floats,
     S: Floats, T: Floats, dy: Floats, p: Floats, q: Floats, dp: Floats, dq: Floats, g: Floats,

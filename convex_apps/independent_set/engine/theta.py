@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 
 import numpy as np
+import scipy.sparse as sp
 
 from convex_apps.core.memory import memory_budget, require_memory
 from convex_apps.core.run import Run
@@ -24,10 +25,12 @@ from convex_apps.independent_set.engine.piece import Dual, Piece, Primal, Steps
 from convex_apps.independent_set.engine.program import constraints
 from convex_apps.independent_set.engine.reduction import Reduction
 from convex_apps.independent_set.engine.symmetry import entry_classes
+from convex_apps.linalg.definite import Plan
 
 SHARE = 0.9  # of the tolerance that the methods may use; the rest is for the certifier's rounding
 HEAD_START = 0.1  # of the interior-point method's cost, that a first-order method has before its rate is judged
 PATIENCE = 30  # times its typical cost, after which a first-order method must keep halving the gap or stop
+PROOF_FLOPS = 3e10  # a second, on a modest machine
 THREADED_NODES, THREADED_CONSTRAINTS = 500, 1500  # below these, BLAS threads cost more than they gain
 
 
@@ -43,14 +46,20 @@ def solve(data: IndependentSetData, run: Run[Point]) -> None:
         primal, dual = reduction.primal([s.primal for s in searches]), reduction.dual([s.dual for s in searches])
         return _candidate(data.edges, unit, primal, dual)
 
-    # The certificate needs time too, which a first, trivial one does not show.
-    run.reserve = max(run.reserve, sum(2e-11 * min(piece.edges.n, 5000) ** 3 for piece in reduction.pieces))
+    if math.isfinite(run.remaining):
+        run.reserve = max(run.reserve, _proof_seconds(data.edges))
     run.checkpoint(latest)
     for search in sorted(searches, key=lambda search: len(search.piece.edges)):
         for _ in search.improvements():
             lower, upper = reduction.value([s.primal for s in searches]), reduction.value([s.dual for s in searches])
             run.checkpoint(latest, unit * lower, unit * upper)
     run.offer(latest())
+
+
+def _proof_seconds(edges: Edges) -> float:
+    """Time to keep back for two factorizations: one when a gap seems to close, and the certificate's."""
+    plan = Plan(edges.sparse(np.ones(len(edges))) + sp.eye_array(edges.n), chance=True)
+    return 1e-5 * len(edges) if plan.randomized else 2 * plan.flops / PROOF_FLOPS + 2e-6 * len(edges)
 
 
 def _candidate(edges: Edges, unit: float, primal: Primal, dual: Dual) -> ThetaCandidate:
@@ -109,13 +118,13 @@ class Search:
     def _first_order(self) -> tuple[Steps, float, bool]:
         """The cheaper method, its typical cost, and whether it gains from BLAS threads."""
         piece, rank = self.piece, lowrank.first_rank(self.piece)
-        dense, sparse = splitting.TYPICAL_STEPS * splitting.step_cost(piece), lowrank.step_cost(piece, rank)
-        if piece.prime or dense < lowrank.TYPICAL_STEPS * sparse:
+        dense, sparse = splitting.TYPICAL_STEPS * splitting.step_cost(piece), lowrank.cost(piece)
+        if piece.prime or (dense < sparse and splitting.memory(piece) < memory_budget()):
             require_memory(splitting.memory(piece), "The native solver", "Use a cheaper relaxation.")
             return splitting.steps(piece, self.tol), dense, piece.edges.n >= THREADED_NODES
         require_memory(lowrank.memory(piece, rank), "The native solver", 'Use relaxation="clique_lp".')
         steps = lowrank.steps(piece, self.tol, np.random.default_rng(self.seed), memory_budget())
-        return steps, lowrank.TYPICAL_STEPS * sparse, False
+        return steps, sparse, False
 
     def _follow(self, steps: Steps, typical: float, alternative: float) -> Iterator[None]:
         """Run a method until it closes the gap, stalls, or would take longer than the `alternative` costs."""
@@ -131,7 +140,7 @@ class Search:
             earlier = max(bisect.bisect(costs, spent / 2) - 1, 0)
             progress = math.log(gaps[earlier] / self.gap)
             rest = (spent - costs[earlier]) * math.log(self.gap / self.tol) / max(progress, 1e-9)
-            if spent > HEAD_START * alternative and max(rest, spent) > alternative:
+            if spent > HEAD_START * alternative and max(rest, 2 * spent) > alternative:
                 return
             if spent > PATIENCE * typical and progress < math.log(2):
                 return
@@ -147,5 +156,5 @@ class Search:
         self.primal = max(self.primal, primal, key=lambda point: point.value)
         self.dual = min(self.dual, dual, key=lambda point: point.value)
         if self.dual.guessed and self.gap <= self.tol:
-            value, stretch = eigenvalue_bound(piece.roots, self.dual.places, self.dual.entries, self.dual.value)
+            value, stretch, _ = eigenvalue_bound(piece.roots, self.dual.places, self.dual.entries, self.dual.value)
             self.dual = dataclasses.replace(self.dual, entries=stretch * self.dual.entries, value=value, guessed=False)
