@@ -8,6 +8,7 @@ so `A + Diag(e) >= 0` holds exactly.
 
 import math
 from collections.abc import Callable
+from contextlib import nullcontext
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -16,6 +17,7 @@ import scipy.sparse as sp
 from scipy.linalg import blas, eigvalsh, lapack
 
 from convex_apps.core.memory import memory_budget, require_memory
+from convex_apps.core.threads import single_blas_thread
 from convex_apps.core.types import Floats, Matrix
 from convex_apps.linalg.lanczos import least_eigenvalue
 from convex_apps.linalg.roundoff import TINY, error_bound, gamma, up
@@ -24,6 +26,7 @@ if TYPE_CHECKING:
     from convex_apps.linalg.sparse import Analysis
 
 DENSE_ORDER = 1000  # up to here a dense factorization costs less than planning a sparse one
+SERIAL_ORDERS = range(64, 1001)  # BLAS would use threads, which gain little here and lose much on a busy machine
 EIGENVALUE_ORDER = 1500  # up to here a dense eigensolver costs less than a search by factorizations
 SEARCH_ACCURACY = 1e-3  # of a shift that is found by search, relative to itself
 LANCZOS_STEPS = 300  # for the first guess of that search
@@ -105,7 +108,8 @@ def shift_prover(A: Matrix, plan: Plan | None = None) -> Callable[[float], Float
         else:
             shifted = A.toarray() if sp.issparse(A) else A.copy()
             np.fill_diagonal(shifted, diagonal + t)
-            margins = dense_margins(shifted)
+            with single_blas_thread() if n in SERIAL_ORDERS else nullcontext():
+                margins = dense_margins(shifted)
         return None if margins is None else up(t + margins + error_bound(np.abs(diagonal + t), 1), 2)
 
     return prove

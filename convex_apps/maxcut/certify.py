@@ -31,7 +31,7 @@ def certify(data: MaxCutData, candidate: MaxCutCandidate, tol: float) -> tuple[M
     V, given = unit_rows(candidate.vectors), checks.tamed(candidate.multipliers.astype(np.float64))
     m = np.maximum(checks.tamed(candidate.triangle_multipliers.astype(np.float64)), 0)
     residuals, missed = {}, 0.0
-    if data.relaxation == "triangle":
+    if data.relaxation == "triangle" and V.shape[1] > 1:  # a cut meets them all
         V, residuals["triangle violation"], missed = _within_triangles(V)
     lower = _value(data, V, missed)
     y, proof = _feasible(data, given, rows[m > 0], m[m > 0], tol * scale(data, lower, lower) / (16 * data.n + 1))
@@ -88,11 +88,11 @@ def _feasible(data: MaxCutData, y: Floats, rows: Ints, m: Floats, resolution: fl
     # Rounding moves row i of the computed matrix by at most `error[i]` in sum, which its diagonal absorbs.
     error = error_bound(sizes, 2 * terms + 6)
     # The proof is for a y a little lower. If that pays for all rounding, y stands, and a second check repeats this one.
-    room = 2 * error + gamma(min(n, 2000)) * sizes
+    room = 2 * error + gamma(min(n, 2000)) * (sizes + sizes.sum() / n)
     shift = psd_shift(with_diagonal(rest, y - room - data.degrees / 4), resolution, None if len(rows) else data.plan)
     needed = up(shift + error)
     proof = "a randomized Lanczos bound" if data.plan.randomized else "a Cholesky factorization"
-    return (y if (needed <= room).all() else up(y + needed)), proof
+    return np.where(needed <= room, y, up(y + needed)), proof
 
 
 def _within_triangles(V: Floats) -> tuple[Floats, float, float]:
@@ -123,7 +123,5 @@ def stated(data: MaxCutData, lower: float, upper: float) -> tuple[float, float]:
 
 
 def scale(data: MaxCutData, lower: float, upper: float) -> float:
-    """What the gap between such bounds is measured against. The floor matters only where weights are negative."""
-    weights = data.edges.weights
-    heaviest = weights.max(initial=0) or -weights.min(initial=0)
-    return float(max(*map(abs, stated(data, lower, upper)), heaviest, 5e-7 * data.strength.sum()))
+    """What the gap between such bounds is measured against."""
+    return max(*map(abs, stated(data, lower, upper)), data.least_scale)

@@ -64,7 +64,7 @@ class MaxCutData(Record):
         """Bounds on the constant."""
         return 0.0, 0.0
 
-    @property
+    @cached_property
     def n(self) -> int:
         return len(self.edges.nodes)
 
@@ -100,6 +100,12 @@ class MaxCutData(Record):
     def gains(self) -> Floats:
         """Half the positive weight at each node."""
         return self._at_nodes(np.maximum(self.edges.weights, 0)) / 2
+
+    @cached_property
+    def least_scale(self) -> float:
+        """The floor under the scale of a gap. It matters only where negative weights bring the optimum near zero."""
+        weights = self.edges.weights
+        return float(max(weights.max(initial=0) or -weights.min(initial=0), 1e-6 * np.abs(weights).sum()))
 
     @cached_property
     def adjacency(self) -> Matrix:

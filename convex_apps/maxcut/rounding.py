@@ -14,13 +14,14 @@ from convex_apps.core import text
 from convex_apps.core.certificate import Certificate
 from convex_apps.core.lazy import pd
 from convex_apps.core.rounding import Rounding
-from convex_apps.core.threads import slices
+from convex_apps.core.threads import single_blas_thread, slices
 from convex_apps.core.types import Floats
 from convex_apps.maxcut.certify import certify_cut
 from convex_apps.maxcut.data import MaxCutData, QuadraticData
 
 DRAWS = 256  # enough for a histogram; a large graph gets fewer
 DRAW_WORK = 1e8  # edges that all draws together may visit
+DRAW_SHARE = 0.2  # of a time limit
 BLOCK = 1_000_000  # entries of a temporary array
 
 
@@ -83,18 +84,19 @@ class Assignment(Cut):
 
 
 def round_cut(data: MaxCutData, V: Floats, relaxed: Certificate, time_limit: float | None, seed: int) -> Cut:
-    deadline = time.perf_counter() + (math.inf if time_limit is None else time_limit)
+    start, seconds = time.perf_counter(), math.inf if time_limit is None else time_limit
     rng = np.random.default_rng(seed)
-    expected = _expected(data, V)
-    signs, weights = _hyperplanes(data, V, deadline, rng)
 
     def met(signs: Floats) -> bool:
         return certify_cut(data, signs > 0, relaxed)[2]
 
-    if time.perf_counter() < deadline and data.adjacency.size and abs(data.adjacency).max() > 0 and not met(signs):
-        from convex_apps.maxcut.search import improve
+    with single_blas_thread():  # its idle threads would spin on the cores that the search needs
+        expected = _expected(data, V)
+        signs, weights = _hyperplanes(data, V, start + DRAW_SHARE * seconds, rng)
+        if seconds > 0 and data.n and abs(data.adjacency).max() > 0 and not met(signs):
+            from convex_apps.maxcut.search import improve
 
-        signs = improve(data, V, signs, met, deadline, rng)
+            signs = improve(data, V, signs, met, start + seconds, rng)
     value, bound, optimal = certify_cut(data, signs > 0, relaxed)
     names, offset = data.graph.nodes, sum(data.offset) / 2
     baseline = data.sign * (offset + expected), tuple((data.sign * (offset + weights)).tolist())

@@ -65,9 +65,11 @@ class _Search:
             yield from (full // 30, full) if full > 300 else (full,)
             return
         sweeps = max(5, full // 100)
-        while (before := time.perf_counter()) < self.deadline:
+        while True:
+            before = time.perf_counter()
             yield sweeps
-            now = time.perf_counter()
+            if (now := time.perf_counter()) > self.deadline:
+                return
             # Long anneals win on large graphs, and many short ones where a few cuts compete.
             sweeps = max(5, int(min(3, 0.9 * (self.deadline - now) / (now - before)) * min(sweeps, 4 * full)))
 

@@ -27,12 +27,13 @@ RIPE_AGE = 45  # sweeps that a large graph's new columns take to find their use
 def solve(data: MaxCutData, run: Run[MaxCutCandidate], seconds: float) -> None:
     """Give up after work that should take about so many `seconds`."""
     state, large = State(data, run.seed), data.n > LARGE_NODES
-    proof_seconds = _budget(state, run)
+    proof_seconds = None
     caution, offers, done, record, look = LARGE_CAUTION if large else CAUTION, 0, 0, (math.inf, 0), math.inf
     while offers < MOST_OFFERS:
         # A batch is long beside the measurement that follows it, and short beside the work so far.
         count = max(10, state.age // 4, min(80, int(1.5e-4 / state.sweep_seconds)), large * (RIPE_AGE - state.age))
         state.advance(count, run)
+        proof_seconds = proof_seconds or _budget(state, run)  # only now, so that a short limit still buys sweeps
         done, seconds = done + count, seconds - count * state.sweep_seconds
         value, gap, crowded = state.settle(run)
         run.checkpoint(state.latest, *certify.stated(data, value, value + gap))
@@ -70,13 +71,14 @@ def solve(data: MaxCutData, run: Run[MaxCutCandidate], seconds: float) -> None:
 def _budget(state: State, run: Run[MaxCutCandidate]) -> Callable[[float], float]:
     """Keep back the time for a last proof, and return the seconds of a proof as a function of its shift."""
     if math.isinf(run.remaining):
+        state.least_shift = 0.0
         return lambda shift: 0.0
-    plan, entries, spare = state.data.plan, len(state.graph[1]) + state.data.n, run.remaining / 2 + 0.3
+    plan, entries = state.data.plan, len(state.graph[1]) + state.data.n
     run.reserve = overhead = 1e-7 * entries  # the primal value and diagonal dominance
-    state.least_shift = math.inf
-    if plan.sparse and 1.5e-6 * entries > spare:  # no time even to order the matrix
+    if plan.sparse and 1.5e-6 * entries > run.remaining / 2 + 0.3:  # no time even to order the matrix
         return lambda shift: math.inf
-    if plan.randomized:
+    randomized, spare = plan.randomized, run.remaining / 2 + 0.3
+    if randomized:
         step, weight = 8e-9 * entries, state.weight
         proof = min(spare, 1000 * step)
         state.least_shift = weight * (10 * step / proof) ** 2

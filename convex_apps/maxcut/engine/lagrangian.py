@@ -27,7 +27,7 @@ PATIENCE = 150  # rounds in which the gap has to halve
 
 
 def solve(data: MaxCutData, run: Run[MaxCutCandidate]) -> None:
-    run.reserve = 1e-8 * data.n**3
+    run.reserve = 4e-9 * data.n**3  # the certifier looks at every triangle, twice
     with single_blas_thread():
         _rounds(_State(data, run.seed), run)
 

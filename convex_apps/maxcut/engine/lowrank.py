@@ -40,7 +40,7 @@ class State:
         self.unit = float(np.abs(data.edges.weights).max())
         self.weight = float(data.strength.sum()) / 2
         self.ceiling = float(data.gains.sum())  # the bound that needs no factorization
-        self.least_shift = 0.0  # with less, the proof would outlast the time limit
+        self.least_shift = math.inf  # with less, the proof would outlast the time limit
         # Half of a shift follows the nodes' weights and half is even, so that neither heavy nor light ones lack.
         self.shares = data.strength / (4 * self.weight) + 0.5 / data.n
         self.graph = neighbours(data.adjacency, self.unit, np.float32)
