@@ -78,13 +78,13 @@ def loosest(fit, X, y, model, ours, patience):
 
 
 def against_peers(name, X, y, peers, patience):
-    seconds, ours = timed(lambda: ca.SoftMarginSVM(X, y, intercept=False).solve())
     model = ca.SoftMarginSVM(X, y, intercept=False)
-    exact = model.solve(tol=1e-8)  # so that our own gap is not held against the peer
+    exact = model.solve(tol=1e-8)  # so that our own gap is not held against the peer; it also loads Numba
+    seconds, ours = timed(lambda: ca.SoftMarginSVM(X, y, intercept=False).solve(), budget=3)
     for peer, fit, given in peers:
         theirs, gap, note = loosest(fit, given, y, model, exact, patience)
         yield Row(name, seconds, ours.certificate.gap, peer, theirs, gap, 2, note)
-    free, result = timed(lambda: ca.SoftMarginSVM(X, y).solve())
+    free, result = timed(lambda: ca.SoftMarginSVM(X, y).solve(), budget=3)
     yield Row(f"{name}, free intercept", free, result.certificate.gap, "ours without", seconds, target=1 / 1.5)
 
 
@@ -159,6 +159,7 @@ def norm_ball(folder):
             return None
         return w.value
 
+    ca.NormBallClassifier(X, y).solve()  # loads Numba
     for loss in losses:
         seconds, ours = timed(lambda loss=loss: ca.NormBallClassifier(X, y, loss=loss).solve())
         with warnings.catch_warnings(action="ignore"):
@@ -172,6 +173,7 @@ def norm_ball(folder):
 def path(folder):
     costs = np.logspace(-3, 3, 50)
     for name, (X, y) in {"a9a": libsvm(folder, "a9a"), "100,000 by 100": tall(n=100_000)}.items():
+        ca.SoftMarginSVM(X, y).solve()  # loads Numba
         seconds, ours = timed(lambda X=X, y=y: ca.SoftMarginSVM(X, y).path(costs), most=1)
         apart, gaps = timed(
             lambda X=X, y=y: [ca.SoftMarginSVM(X, y, C=C).solve().certificate.gap for C in costs], most=1

@@ -48,8 +48,7 @@ def test_newton_steps_by_conjugate_gradients(monkeypatch, sample):
     assert_solves(METHODS["lagrangian"], *sample, True)
 
 
-def test_the_interior_method_mends_misplaced_rows(monkeypatch):
-    monkeypatch.setattr(interior, "WHOLE_ENTRIES", 0)
+def test_the_interior_method_mends_misplaced_rows():
     X, y = noisy(6000, 4)
     rough = y * (X @ (ca.SoftMarginSVM(X, y).solve().w + 0.15))
     assert_solves(lambda problem: interior.minimize_near(problem, 5e-7, tick, rough), X, y, True)
@@ -62,6 +61,12 @@ def test_the_interior_method_mends_misplaced_rows(monkeypatch):
 def test_any_cost_on_any_shape(sample, C):
     result = ca.SoftMarginSVM(*sample, C=C).solve("native")
     assert result.optimal and result.solver == "native"
+
+
+def test_a_band_of_fewer_rows_than_unknowns():
+    """Thinly separated classes off the origin: b must travel far while one or two rows hold it."""
+    X, y = noisy(16_000, 2, noise=0)
+    assert_solves(METHODS["lagrangian"], 1e3 * (X + 20) * [1, 10], y, True)
 
 
 def test_a_hard_margin_gathers_the_rows_that_matter():

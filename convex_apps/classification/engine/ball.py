@@ -6,6 +6,8 @@ never does, a large C comes close enough. A safeguarded secant method finds C, e
 
 import dataclasses
 import math
+from collections.abc import Callable, Iterator
+from functools import cache
 
 import numpy as np
 
@@ -14,55 +16,75 @@ from convex_apps.classification.data import ClassifierCandidate, NormBallData
 from convex_apps.classification.engine import linear, normal
 from convex_apps.classification.engine.hinge import Hinge, Point, Tick
 from convex_apps.classification.engine.units import Units
-from convex_apps.classification.losses import LOSSES
+from convex_apps.classification.losses import LOSSES, Loss
 from convex_apps.core.run import Run
 from convex_apps.core.types import Floats
+
+Systems = Callable[[float, Floats], normal.Solve]
 
 SEARCHES = 60
 LEAP = math.log(1e3)  # the most that log C moves at once
 ROUGH = 1e-3  # the gap of the first penalized solves; later ones follow the ball's own gap down
+SAMPLE = 25  # rows for each column that give C roughly
+LARGEST_LOG = 500
 NEWTON_STEPS = 50
-FEW_ROWS = 1000  # up to here a factorization by rows beats conjugate gradients
+FEW_COLUMNS, FEW_ROWS = 300, 1000  # up to here a factorization beats conjugate gradients
 CG_ACCURACY, CG_STEPS = 0.01, 500
 
 
 def solve(data: NormBallData, run: Run[ClassifierCandidate]) -> None:
     units = Units(data, run, np.ones(data.n))
-    problem, loss, radius = units.problem, LOSSES[data.loss], data.radius
-    w = problem.origin().w
-    a = loss.multiplier(np.zeros(data.n))
-    pull = np.linalg.norm(problem.combination(a))
-    C = radius / pull if pull > 0 else 1.0  # a lower bound on the C that is sought
-    best_w, best_a, upper, lower, aim = w, 0 * a, data.n * scale_floor(data), 0.0, run.tol
-    trials: list[tuple[float, float]] = []
-    accuracy = ROUGH
-    for _ in range(SEARCHES):
-        if data.loss == "hinge":
-            start = Point(w, 0.0, C * a) if trials else None
-            scaled = dataclasses.replace(problem, caps=C * problem.caps)
-            w, _, a = linear.minimize(scaled, accuracy, lambda *_: run.checkpoint(), start, run.seed).point
-            a = a / C
-        else:
-            w, a = _newton(problem, data.loss, C, w, accuracy, units.tick)
-        norm = float(np.linalg.norm(w))
-        margins = problem.margins(w, 0.0)
-        for t in {min(1.0, radius / norm), radius / norm, min(1 + run.tol, radius / norm)} if norm > 0 else ():
-            if (value := loss.value(t * margins).mean()) < upper:
-                best_w, upper = t * w, value
-        gain = sum(terms.sum() for terms in loss.gain_terms(a))
-        if (value := (gain - radius * np.linalg.norm(problem.combination(a))) / data.n) > lower:
-            best_a, lower = a, value
-        units.tick(point := Point(best_w, 0.0, best_a), lower, upper)
-        gap = (upper - lower) / max(upper, scale_floor(data))
-        if gap <= 0.8 * aim:
+    problem, aim, guess = units.problem, run.tol, None
+    stride = data.n // (SAMPLE * problem.X.shape[1] + SAMPLE**2)
+    if data.loss == "hinge" and stride >= 4:  # its solves are dear, so a sample of the rows does the rough ones
+        for C, _, lower, upper in _search(problem.subset(np.arange(0, data.n, stride)), data, None, ROUGH, run):
+            guess = C / stride
+            if upper - lower <= ROUGH * upper:
+                break
+    for _, point, lower, upper in _search(problem, data, guess, run.tol, run):
+        units.tick(point, lower, upper)
+        if upper - lower <= 0.8 * aim * max(upper, scale_floor(data)):
             run.offer(units.candidate(point))
             if (aim := aim / 10) < 1e-3 * run.tol:
                 return
-        if norm == 0:
+
+
+def _search(
+    problem: Hinge, data: NormBallData, C: float | None, tol: float, run: Run[ClassifierCandidate]
+) -> Iterator[tuple[float, Point, float, float]]:
+    """Each C that is tried, with the best w and a so far and their bounds."""
+
+    def tick(*_: object, **__: object) -> None:
+        run.checkpoint()
+
+    loss, radius, n = LOSSES[data.loss], data.radius, len(problem.y)
+    w, margins, system = problem.origin().w, np.zeros(n), _systems(problem, data.loss, tick)
+    a = loss.multiplier(margins)
+    if C is None:  # start from a lower bound on the C that is sought
+        C = radius / (float(np.linalg.norm(problem.combination(a))) or radius)
+    best_w, best_a, upper, lower, accuracy = w, 0 * a, loss.value(margins).mean(), 0.0, ROUGH
+    trials: list[tuple[float, float]] = []
+    for _ in range(SEARCHES):
+        if data.loss == "hinge":
+            start = Point(w, 0.0, C * a) if trials else None
+            found = linear.minimize(dataclasses.replace(problem, caps=np.full(n, C)), accuracy, tick, start, run.seed)
+            w, a, margins = found.point.w, found.point.a / C, found.margins
+        else:
+            w, a, margins = _newton(problem, loss, system, C, w, margins, accuracy)
+        norm = float(np.linalg.norm(w))
+        for t in {radius / norm, min(1 + tol, radius / norm)} if norm > 0 else ():
+            if (value := loss.value(t * margins).mean()) < upper:
+                best_w, upper = t * w, value
+        gain = sum(terms.sum() for terms in loss.gain_terms(a))
+        if (value := (gain - radius * np.linalg.norm(problem.combination(a))) / n) > lower:
+            best_a, lower = a, value
+        yield C, Point(best_w, 0.0, best_a), lower, upper
+        if not 0 < norm < math.inf:
             return
         trials.append((math.log(C), math.log(norm / radius)))
-        accuracy = max(min(accuracy, gap / 100, trials[-1][1] ** 2 / 100), aim / 4)
-        C = math.exp(_next(trials))
+        gap = (upper - lower) / max(upper, scale_floor(data))
+        accuracy = max(min(accuracy, gap / 100, trials[-1][1] ** 2 / 100), min(tol, gap) / 4, 1e-15)
+        C = math.exp(min(_next(trials), LARGEST_LOG))
 
 
 def _next(trials: list[tuple[float, float]]) -> float:
@@ -75,27 +97,36 @@ def _next(trials: list[tuple[float, float]]) -> float:
     return guess if other is None or 0 < (guess - x) / (other - x) < 0.9 else (x + other) / 2
 
 
-def _newton(problem: Hinge, name: str, C: float, w: Floats, accuracy: float, tick: Tick) -> tuple[Floats, Floats]:
-    """Damped Newton steps on a smooth loss, until the gradient is small beside w."""
-    loss, rows = LOSSES[name], np.arange(len(problem.y))
-    margins = problem.margins(w, 0.0)
+def _systems(problem: Hinge, name: str, tick: Tick) -> Systems:
+    """The Newton system of a smooth loss, from C and the multipliers."""
+    X, (n, d), rows = problem.X, problem.X.shape, np.arange(len(problem.y))
+    constant = cache(lambda: normal.weighted_gram(X, rows, np.full(n, 2.0), tick))
+
+    def system(C: float, a: Floats) -> normal.Solve:
+        tick()
+        D = C * (a * (1 - a) if name == "logistic" else np.full(n, 2.0))
+        if d <= min(normal.DIRECT_ORDER, max(n, FEW_COLUMNS)):
+            H = normal.weighted_gram(X, rows, D, tick) if name == "logistic" else C * constant()
+            return normal.factored(H, normal.penalty(X), False)
+        if n <= FEW_ROWS:
+            return normal.by_rows(X, problem.gram, D)
+        return normal.iterative(X, rows, D, normal.penalty(X), False, CG_ACCURACY, CG_STEPS, tick)
+
+    return system
+
+
+def _newton(
+    problem: Hinge, loss: Loss, system: Systems, C: float, w: Floats, margins: Floats, accuracy: float
+) -> tuple[Floats, Floats, Floats]:
+    """Damped Newton steps on a smooth loss, until the gradient is small beside w. It returns w, a and the margins."""
     a, solve, size = loss.multiplier(margins), None, math.inf
     for _ in range(NEWTON_STEPS):
-        tick()
         descent = np.append(C * problem.combination(a) - w, 0.0)
         size, before = float(descent @ descent), size
         if size <= 0.01 * accuracy * (w @ w):
             break
         if solve is None or size > 0.01 * before:  # a Hessian is kept for as long as it works well
-            D = C * (a * (1 - a) if name == "logistic" else np.full(len(a), 2.0))
-            if problem.X.shape[1] <= min(normal.DIRECT_ORDER, max(len(a), 300)):
-                solve = normal.direct(problem.X, rows, D, normal.penalty(problem.X), False, tick)
-            elif len(a) <= FEW_ROWS:
-                solve = normal.by_rows(problem.X, problem.gram, D)
-            else:
-                solve = normal.iterative(
-                    problem.X, rows, D, normal.penalty(problem.X), False, CG_ACCURACY, CG_STEPS, tick
-                )
+            solve = system(C, a)
         step = solve(descent)[:-1]
         change, slope, t = problem.margins(step, 0.0), descent[:-1] @ step, 1.0
         # The derivative along the step keeps its digits long after the objective has lost them.
@@ -107,4 +138,4 @@ def _newton(problem: Hinge, name: str, C: float, w: Floats, accuracy: float, tic
         a = loss.multiplier(margins)
         if slope < 1e-26 * C * len(a):
             break
-    return w, a
+    return w, a, margins

@@ -1,6 +1,6 @@
 """A primal-dual interior-point method with Mehrotra's corrector, for problems with few rows or few columns.
 
-It takes 10 to 30 steps whatever C and the scale of the columns are. With `s = caps - a`, it follows
+Its steps, usually 10 to 40, depend little on C and the scale of the columns. With `s = caps - a`, it follows
 
     w = X'(y a),   y'a = 0,   y (X w + b) = 1 + z - x,   a z = s x = mu
 
@@ -10,16 +10,17 @@ where z is a point's excess margin and x its hinge loss.
 from collections.abc import Callable
 
 import numpy as np
+import scipy.sparse as sp
 
 from convex_apps.classification.engine import normal
 from convex_apps.classification.engine.hinge import Bounded, Hinge, Point, Tick
 from convex_apps.core.types import Floats
 
-STEPS = 150
+STEPS = 250
 BOUNDARY = 0.995  # the share of the way to the boundary that a step may go
 PATIENCE = 3  # steps past the tolerance in which the exact active set may still be found
 KEPT_PER_COLUMN, BLUR = 16, 0.1  # the rows kept at first: so many, and those within this share of the median distance
-WHOLE_ENTRIES = 2e6  # up to here one solve on all rows costs less than a few on some
+WHOLE_ENTRIES = 2e6  # rare features misplace many rows, so up to here one solve on all sparse rows is cheaper
 ALWAYS_COLUMNS = 100  # up to here the system in w is cheap, and it does not mind badly scaled columns
 
 # From the residuals of the three linear equations to the steps in w, b and a.
@@ -76,7 +77,8 @@ def minimize_near(problem: Hinge, tol: float, tick: Tick, margins: Floats) -> Bo
     kept = distance <= np.partition(distance, count)[count]
     for sign in (-1, 1):
         kept[np.argmin(np.where(y == sign, distance, np.inf))] = True
-    while 2 * np.count_nonzero(kept) < n and problem.X.size > WHOLE_ENTRIES:
+    whole = sp.issparse(problem.X) and problem.X.nnz <= WHOLE_ENTRIES
+    while 2 * np.count_nonzero(kept) < n and not whole:
         rows = np.flatnonzero(kept)
         groups = [each for sign in (-1, 1) if (each := caps * (inside & ~kept & (y == sign))).any()]
         w, b, shared = minimize(problem.merged(rows, groups), tol / 2, lambda *_: tick()).point

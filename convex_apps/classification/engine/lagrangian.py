@@ -24,12 +24,13 @@ NARROWING = 0.5  # faster narrowing empties the band, and then costs more Newton
 STILL, EASY, HURRY = 0.8, 3, 0.2
 STAGES = 60
 STEPS = 80  # in one stage; more mean a degenerate problem, which an interior-point method takes better
-FORCING = 0.03  # a stage ends when Newton's decrement is this share of how far the multipliers have moved
+FORCING = 0.05  # a stage ends when Newton's decrement is this share of how far the multipliers have moved
 EXACT = 1e-6  # the same share, once the gap is about to close
 PATIENCE = 8  # stages that may fail to close a gap that should have closed
-DAMPING = 1e-3  # of one row's curvature; it keeps the step in b finite when the band is empty
 SAMPLE = 100  # rows for each column that give a dense Hessian well enough
 KEPT_PER_BAND, KEPT_PER_COLUMN = 3, 8  # a stage works on so many rows nearest the band, and checks the rest after
+FEW_ENTRIES = 5e4  # below this, choosing such rows costs more than it saves
+RETRIES = 2  # with rows that strayed into the band added, before a stage takes all rows
 TRUST = 10  # how far their margins may go, over the distance of the nearest row that was left out
 CG_ACCURACY, CG_STEPS = 0.1, 300
 
@@ -92,20 +93,27 @@ class _State:
         """Minimize the rounded problem, on the rows near the band if those are few. Say whether that succeeded."""
         n, d = self.problem.X.shape
         count = max(KEPT_PER_BAND * len(self.band()), KEPT_PER_COLUMN * d)
-        if 3 * count < n and self.problem.X.size > 5e4:
+        near = np.zeros(n, dtype=bool)
+        for _ in range(1 + RETRIES):
+            if 3 * count >= n or self.problem.X.size < FEW_ENTRIES:
+                break
             distance = np.abs(self.u - 0.5)
             limit = np.partition(distance, count)[count]
-            part = self._part(rows := np.flatnonzero(distance <= limit))
+            near |= distance <= limit
+            part = self._part(rows := np.flatnonzero(near))
             solved = part.newton(forcing, TRUST * limit * self.width)
             step, self.steps = part.v - self.v, part.steps
             change = self.problem.margins(step[:-1], step[-1])
             u = self.u - change / self.width
-            if solved and not ((distance > limit) & (np.clip(u, 0, 1) != np.clip(self.u, 0, 1))).any():
+            strays = ~near & (np.clip(u, 0, 1) != np.clip(self.u, 0, 1))
+            if solved and not strays.any():
                 self.v, self.total, self.a = part.v, part.total, self.a.copy()
                 self.u, self.margins = u, self.margins + change
                 self.u[rows], self.a[rows] = part.u, part.a
                 return True
             self._move(step, change)
+            near |= strays
+            count = max(count, np.count_nonzero(near) // 2)
         return self.newton(forcing)
 
     def newton(self, forcing: float, reach: float = math.inf) -> bool:
@@ -132,7 +140,7 @@ class _State:
     def _system(self) -> normal.Solve:
         X, rows = self.problem.X, self.band()
         diagonal = normal.penalty(X)
-        diagonal[-1] = DAMPING * self.problem.caps.mean() / self.width
+        diagonal[-1] = 0 if len(rows) else self.problem.caps.mean() / self.width  # or the step in b would be infinite
         if X.shape[1] > normal.DIRECT_ORDER:
             D = self.problem.caps[rows] / self.width
             return normal.iterative(X, rows, D, diagonal, self.problem.intercept, CG_ACCURACY, CG_STEPS, self.tick)

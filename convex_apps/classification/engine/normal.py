@@ -55,7 +55,11 @@ def weighted_gram(X: Matrix, rows: Ints, D: Floats, tick: Callable[[], None]) ->
 
 def direct(X: Matrix, rows: Ints, D: Floats, diagonal: Floats, intercept: bool, tick: Callable[[], None]) -> Solve:
     """By factorization. Without an intercept, the step in b is zero."""
-    H = weighted_gram(X, rows, D, tick)
+    return factored(weighted_gram(X, rows, D, tick), diagonal, intercept)
+
+
+def factored(H: Floats, diagonal: Floats, intercept: bool) -> Solve:
+    """The same, from a weighted Gram matrix, which it overwrites."""
     H.ravel()[:: len(H) + 1] += diagonal
     if not intercept:
         H[-1], H[-1, -1] = 0, 1
