@@ -62,7 +62,8 @@ def flow_rates(data: NetworkData, path_rates: Floats) -> Floats:
 def response(data: NetworkData, q: Floats, most: Floats) -> Floats:
     """The rate up to `most` that each flow would choose at the route price q. NumPy's warnings must be off."""
     wanted = np.nan_to_num((data.weights / q) ** np.divide(1, data.exponent), nan=0.0, posinf=np.inf)
-    return np.clip(np.maximum(wanted, TINY), data.min_rates, most)
+    rates: Floats = np.clip(np.maximum(wanted, TINY), data.min_rates, most)
+    return rates
 
 
 def _utility_bounds(data: NetworkData, rates: Floats, p: Floats) -> tuple[float, float, float]:

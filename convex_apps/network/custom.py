@@ -23,7 +23,7 @@ from convex_apps.network.repair import feasible
 from convex_apps.network.rescale import Part
 from convex_apps.network.screen import rough_rates
 
-MODELS = 40
+MODELS = 40  # a separable utility needs about six; coupled ones converge only linearly
 HALVINGS = 12
 
 
@@ -88,7 +88,7 @@ def solve(data: NetworkData, run: Run[NetworkCandidate], submit: Callable[..., N
         if (model := _quadratic(data, rates, fair)) is None or (found := submit(model)) is None:
             break
         step, least = feasible(data, found.path_rates)[0] - x, value(data, rates)
-        least -= 1e-9 * np.abs(marginal_utility(data, rates)) @ rates  # the solver's own error
+        least -= 1e-9 * float(np.abs(marginal_utility(data, rates)) @ rates)  # the solver's own error
         lengths = (0.5**k for k in range(HALVINGS))
         if (length := next((t for t in lengths if value(data, data.total(x + t * step)) >= least), 0)) == 0:
             break

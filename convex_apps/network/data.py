@@ -250,7 +250,7 @@ class NetworkData(Record):
         R = self.routing
         if self.unit_entries:
             return least_on_route(R, self.capacity)
-        return reduce_runs(np.minimum, self.capacity[R.indices] / R.data, R.indptr, np.inf) * (1 + gamma(1))
+        return reduce_runs(np.minimum, self.capacity[R.indices] / R.data * (1 + gamma(1)), R.indptr, np.inf)
 
     @cached_property
     def ceiling(self) -> Floats:

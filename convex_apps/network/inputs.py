@@ -40,6 +40,14 @@ def from_matrix(routing: Any, capacity: Any, utility: Any, **per_flow: Any) -> N
     )
 
 
+def prices(given: Any, links: int) -> Floats:
+    """A candidate's prices, which at large alpha may be beyond the limit for other input."""
+    if isinstance(given, np.ndarray) and given.dtype == np.float64:
+        checks.floats("prices", np.where(np.isfinite(given), 0, given), (links,))
+        return np.array(given)
+    return checks.floats("prices", given, (links,))
+
+
 def checked(data: NetworkData) -> NetworkData:
     if data.utility is not None:
         from convex_apps.network.custom import require_concave
@@ -58,9 +66,9 @@ def by_name(what: str, value: Any, default: Floats, names: Callable[[], Names]) 
     """One number for each item, from one for all, a sequence, or a mapping or labelled series over `default`."""
     infinite = what in ("alpha", "max_rates")
     if hasattr(value, "iloc") and value.ndim == 1:
-        labels = value.index.tolist()
-        # A series whose labels are not the names is read in order, as any other sequence.
-        if labels != list(names()) and set(labels) <= set(names()):
+        labels, known = value.index.tolist(), names()
+        # A series that has nothing to do with the names is read in order, as any other sequence.
+        if not isinstance(known, range) and labels != list(known) and not set(labels).isdisjoint(known):
             value = dict(zip(labels, value.tolist(), strict=True))
     if not isinstance(value, Mapping):
         value = value.item() if isinstance(value, np.ndarray) and value.ndim == 0 else value

@@ -20,7 +20,7 @@ def climb(part: Part, run: Run[NetworkCandidate], solve_level: Level, noise: flo
     """Prices add up to a level's worth of the rising flows; those worth less than `noise` of that are dropped."""
     d = part.data
     least, rising = d.min_rates, d.weights > 0
-    columns: list[sp.csc_array] = []
+    columns = sp.csc_array((d.m, 0))
     point = NetworkCandidate(d.reservation.floor, np.zeros(d.m))
     while rising.any() and (found := solve_level(least, rising)) is not None:
         level, x, p = found[0], found[1].path_rates, found[1].prices
@@ -33,11 +33,9 @@ def climb(part: Part, run: Run[NetworkCandidate], solve_level: Level, noise: flo
             break
         reached = np.clip(level * d.weights, d.min_rates, d.max_rates)
         least, rising = np.where(stopped, reached, least), rising & ~stopped
-        columns.append(sp.csc_array(p[:, None]))
-        point = NetworkCandidate(x, p if len(columns) == 1 else point.prices)
+        columns = sp.hstack([columns, sp.csc_array(p[:, None])], format="csc")
+        point = NetworkCandidate(x, p if point.level_prices is None else point.prices, columns)
         run.checkpoint(partial(part.candidate, point))
-    if columns:
-        point = dataclasses.replace(point, level_prices=sp.hstack(columns, format="csc"))
     run.offer(part.candidate(point))
 
 

@@ -27,6 +27,8 @@ from convex_apps.network.result import NetworkResult
 if TYPE_CHECKING:
     import networkx as nx
 
+CLARABEL_ENTRIES = 100_000  # of the routing matrix; beyond them a second opinion takes minutes and is less exact
+
 
 class NetworkUtility(Model[NetworkData, NetworkCandidate, NetworkResult]):
     """Share the capacities c of links fairly among flows. `routing` is the matrix R, links by flows.
@@ -139,9 +141,10 @@ class NetworkUtility(Model[NetworkData, NetworkCandidate, NetworkResult]):
         tol: float = 1e-6,
     ) -> NetworkResult:
         """Grade somebody else's rates, prices or both. What is missing, a split over paths too, is solved for."""
-        d, given = self.data, {}
+        d = self.data
+        given: dict[str, Any] = {}
         if prices is not None:
-            given["prices"] = checks.floats("prices", prices, (d.m,))
+            given["prices"] = inputs.prices(prices, d.m)
         if path_rates is not None:
             given["path_rates"] = checks.floats("path_rates", path_rates, (d.routing.shape[1],))
         elif rates is not None:
@@ -157,7 +160,7 @@ class NetworkUtility(Model[NetworkData, NetworkCandidate, NetworkResult]):
     def with_capacity(self, capacity: Any, start: NetworkResult | None = None) -> Self:
         """The same flows and routes under other capacities: a number, an array, or a mapping of changed links.
 
-        Given the result of an earlier solve as `start`, our own solvers begin from its prices.
+        Given the result of an earlier solve as `start`, our own solvers begin from it, if alpha is finite.
         """
         d = self.data
         data = dataclasses.replace(d, capacity=inputs.by_name("capacity", capacity, d.capacity, lambda: d.links))
@@ -184,7 +187,9 @@ class NetworkUtility(Model[NetworkData, NetworkCandidate, NetworkResult]):
         screen.require_range(self.data)
 
     def _plan(self) -> tuple[str, ...]:
-        return ("native", "CLARABEL", "SCS") if self.data.utility is None else ("CLARABEL", "SCS")
+        if self.data.utility is not None:
+            return ("CLARABEL", "SCS")
+        return ("native", "CLARABEL") if self.data.routing.nnz <= CLARABEL_ENTRIES else ("native",)
 
     def _forms(self) -> tuple[Form, ...]:
         return ("primal", "dual") if self.data.utility is None else ("primal",)

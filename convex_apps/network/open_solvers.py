@@ -29,7 +29,7 @@ from convex_apps.network.rescale import Part, around, obvious, open_part, restri
 if TYPE_CHECKING:
     from convex_apps.network.model import NetworkUtility
 
-ROUNDS = 60
+ROUNDS = 60  # each resolves about three decades of prices
 PATIENCE = 2  # solves that end short of their accuracy; a first-order solver spends all its iterations on each
 FIXED_FLOW = 1e-3  # of the heaviest flow's `w x^(1 - alpha)`: the least that a flow needs to be fixed
 FIXED_PRICE = 1e-6  # the same for a link's `p c`; it is lower, so that fixed flows keep their prices
@@ -118,7 +118,6 @@ def _rounds(solver: Solver, part: Part) -> None:
         worth, fixed = spent.max() or 1.0, np.where(priced, p, 0)
         tolls = np.minimum((d.routes @ fixed * rates[d.owner])[paths] / worth, 1e6) if priced.any() else None
         scaled = around(rest.data, rates[free])
-        scaled = dataclasses.replace(scaled, value=lambda value, scaled=scaled: part.value(scaled.value(value)))
         if (found := solver.solve(scaled, tolls, claim=bool(free.all()))) is None:
             return
         found = rest.candidate(found)

@@ -104,7 +104,7 @@ def _map(ax: Axes, graph: NetworkTopology, values: Floats, norm: Normalize, what
             colour = lines.cmap(norm(value)) if value > 0 else GREY
             style = {"arrowstyle": "-|>", "color": colour, "linewidth": 0, "mutation_scale": 22 if value > 0 else 12}
             ax.annotate("", tuple(0.35 * tail + 0.65 * head), tuple(tail), arrowprops=style)
-    ax.scatter(*at.T, s=np.clip(600 / len(at), 2, 14), color=INK, linewidths=0, zorder=3)
+    ax.scatter(at[:, 0], at[:, 1], s=np.clip(600 / len(at), 2, 14), color=INK, linewidths=0, zorder=3)
     if len(at) <= NAMED:
         box = {"boxstyle": "round,pad=0.25", "facecolor": "white", "edgecolor": INK, "linewidth": 0.6}
         for node, (x, y) in zip(graph.nodes, at, strict=True):
@@ -137,7 +137,7 @@ def _layout(graph: NetworkTopology) -> Floats:
         small = size <= 300 and nx.is_connected(plain)
         found = nx.kamada_kawai_layout(plain) if small else nx.spring_layout(plain, seed=0, iterations=30)
         return np.array([found[k] for k in range(size)])
-    known = np.isfinite(graph.positions).all(axis=1)
+    known = np.isfinite(graph.positions.sum(axis=1))
     at: Floats = np.where(known[:, None], graph.positions, graph.positions[known].mean(axis=0))
     one, other = np.append(graph.tails, graph.heads), np.append(graph.heads, graph.tails)
     degree = np.bincount(one, minlength=size)

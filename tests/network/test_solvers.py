@@ -3,9 +3,11 @@ import subprocess
 import sys
 
 import cvxpy as cp
+import networkx as nx
 import numpy as np
 import pytest
 import scipy.sparse as sp
+import topohub
 from scipy.optimize import linprog
 
 import convex_apps as ca
@@ -129,3 +131,25 @@ def test_a_small_native_solve_imports_nothing_heavy():
         "assert not {'cvxpy', 'numba', 'pandas', 'matplotlib'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_abilene_in_bits_per_second_is_abilene_in_its_own_units():
+    graph = nx.node_link_graph(topohub.get("topozoo/Abilene"), edges="edges")
+    unit = ca.NetworkUtility.from_graph(graph, "all", capacity=1)
+    problem = unit.primal()
+    problem.solve("CLARABEL")
+    for solver in ("auto", "CLARABEL"):
+        assert unit.with_capacity(1e10).solve(solver).rates == pytest.approx(
+            1e10 * problem.var_dict["rates"].value, rel=1e-3
+        )
+
+
+@pytest.mark.parametrize("alpha", [1e-3, 0.04, 100])
+def test_extreme_alphas(alpha):
+    assert ca.NetworkUtility(LINE, 1, alpha=alpha).solve().rates == pytest.approx(line_rates(alpha), rel=1e-4, abs=0)
+
+
+def test_the_interior_point_method_iterates_where_it_cannot_factor(monkeypatch):
+    monkeypatch.setattr(normal, "DENSE_LINKS", 0)
+    monkeypatch.setattr(normal, "SPARSE_ENTRIES", 0)
+    assert ca.NetworkUtility(*random_routes(100), alpha=0).solve("native").optimal

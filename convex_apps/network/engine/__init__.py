@@ -13,24 +13,32 @@ from convex_apps.network.engine import interior, max_min, newton
 from convex_apps.network.rescale import Part, obvious, open_part
 
 NEARLY_LINEAR = 0.05  # below this alpha a rate reacts to its price too sharply for Newton's method on prices
+CERTIFYING = 5e-8  # seconds for each entry of the routing matrix that the certificates after a time limit take
 ACCURACY = 0.02  # of the tolerance: the error at which an answer is offered, leaving room for the repair
 
 
 def solve(data: NetworkData, run: Run[NetworkCandidate]) -> None:
     if data.utility is not None:
         raise InputError('A utility of your own needs a CVXPY solver; use solver="auto" or "CLARABEL".')
+    run.reserve = max(run.reserve, CERTIFYING * data.routing.nnz)
     with np.errstate(all="ignore"), single_blas_thread():
         if (part := open_part(data)) is None:
             run.offer(obvious(data))
         elif data.max_min:
             max_min.solve(part, run, data.multipath)
         else:
-            if _has_smooth_prices(part.data):
-                _follow(newton.steps(part.data, run), part, run)
-            if part.data.start is not None and not run.closed:
-                _follow(interior.warm_steps(part.data, run), part, run)
-            if not run.closed:
-                _follow(interior.steps(part.data, run), part, run)
+            _converge(part, run)
+
+
+def _converge(part: Part, run: Run[NetworkCandidate]) -> None:
+    data = part.data
+    if _has_smooth_prices(data):
+        if _follow(newton.steps(data, run), part, run) < newton.FLOOR:
+            return  # the tolerance is below rounding error, and no other method would do better
+    elif data.start is not None:
+        _follow(interior.warm_steps(data, run), part, run)
+    if not run.closed:
+        _follow(interior.steps(data, run), part, run)
 
 
 def polish(data: NetworkData, run: Run[NetworkCandidate]) -> newton.Steps:
@@ -42,7 +50,9 @@ def _has_smooth_prices(data: NetworkData) -> bool:
     return bool(data.one_path_each and data.alpha.min() >= NEARLY_LINEAR and data.weights.all())
 
 
-def _follow(steps: newton.Steps, part: Part, run: Run[NetworkCandidate]) -> None:
+def _follow(steps: newton.Steps, part: Part, run: Run[NetworkCandidate]) -> float:
+    """Offer each iterate that is accurate enough, and the last one, whose error is returned."""
+
     def whole(iterate: Callable[[], NetworkCandidate]) -> NetworkCandidate:
         with np.errstate(all="ignore"):  # a time limit has it called from outside the engine
             return part.candidate(iterate())
@@ -53,3 +63,4 @@ def _follow(steps: newton.Steps, part: Part, run: Run[NetworkCandidate]) -> None
         else:
             run.checkpoint(partial(whole, iterate))
     run.flush()
+    return error

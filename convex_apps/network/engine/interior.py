@@ -21,17 +21,17 @@ ITERATIONS = 250
 WARM_ITERATIONS = 40  # after these a cold start is the better bet
 COLD, WARM, CLOSE = 0.1, 1e-3, 1e-9  # the first barrier: without a start, after a change, and for polishing
 RESTARTS = (1e-5, 1e-3, 1e-7, 1e-2, 1e-4)  # barriers at which to centre again, if some flows were left behind
-LAST_BARRIER = 1e-16
+LAST_BARRIER = 1e-16  # its root, the error of a degenerate pair, is then well below any usual tolerance
 LAST_ITERATIONS = 12  # spent at that barrier, for flows that lag behind
 DESCENT = 0.85  # the barrier always falls: being relative, a large one may have no centre to converge to
 ROUNDING = 1e-8  # a barrier below which a step is worth refining
 TO_BOUNDARY = 0.99
-LONG_STEP = 0.3
+LONG_STEP = 0.3  # a shorter common step gives way to separate ones
 STRIDE = 10.0  # the factor by which a price may move in a centring step
 
 
 def steps(data: NetworkData, run: Run[NetworkCandidate]) -> Steps:
-    layout = Layout(data, fair_shares(data))
+    layout = Layout(data, fair_shares(data), run.checkpoint)
     x, p = first_guess(data, layout.fair)
     least = np.maximum(data.min_rates, np.where(data.alpha < 1, 0.1 * layout.fair, 0))
     x = x + np.maximum(least - data.total(x), 0)[data.owner] * data.shares(data.path_capacity)
@@ -42,7 +42,7 @@ def steps(data: NetworkData, run: Run[NetworkCandidate]) -> Steps:
 
 def warm_steps(data: NetworkData, run: Run[NetworkCandidate], *, close: bool = False) -> Steps:
     assert data.start is not None
-    layout, barrier = Layout(data, fair_shares(data)), CLOSE if close else WARM
+    layout, barrier = Layout(data, fair_shares(data), run.checkpoint), CLOSE if close else WARM
     x = np.maximum(data.start.path_rates, 1e-3 * barrier * np.minimum(layout.fair[data.owner], data.path_capacity))
     return islice(_follow(layout, _centred(layout, x, data.start.prices, barrier), barrier, run), WARM_ITERATIONS)
 
@@ -83,7 +83,7 @@ def _follow(layout: Layout, point: Point, top: float, run: Run[NetworkCandidate]
         if (length := _length(layout, point, step, 1.0)) > LONG_STEP:
             reached = at.barrier(point.S + length * step.S, point.Z + length * step.Z)
             target = np.clip(barrier * min(1, reached / barrier) ** 3, LAST_BARRIER, top)
-            step = newton(target * at.weights - length**2 * step.S * step.Z, barrier < ROUNDING)
+            step = newton(target * at.weights - length * step.S * step.Z, barrier < ROUNDING)
             length = _length(layout, point, step, TO_BOUNDARY)
         if length > LONG_STEP:
             point = Point(*(now + length * change for now, change in zip(point, step, strict=True)))

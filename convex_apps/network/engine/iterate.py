@@ -33,7 +33,7 @@ class Point(NamedTuple):
 class Layout:
     """What stays the same from one iterate to the next."""
 
-    def __init__(self, data: NetworkData, fair: Floats) -> None:
+    def __init__(self, data: NetworkData, fair: Floats, checkpoint: Callable[[], None]) -> None:
         self.data, self.fair, self.gains = data, fair, data.weights > 0
         self.low = np.flatnonzero(data.min_rates > 0)
         self.high = np.flatnonzero(self.gains & (data.max_rates <= data.ceiling))
@@ -48,6 +48,7 @@ class Layout:
         keys = np.repeat(np.arange(data.n), np.diff(self._union.indptr)) * data.m + self._union.indices
         places = np.searchsorted(keys, np.repeat(data.owner, np.diff(R.indptr)) * data.m + R.indices)
         self._spread = sp.csc_array((R.data, places, R.indptr), shape=(len(keys), R.shape[1]))
+        self.systems = normal.Systems([data.differences, self._union], checkpoint)
         self._cuts = np.cumsum([data.m, len(data.owner), len(self.low)])
 
     def mean_routes(self, share: Floats) -> Sparse:
@@ -98,7 +99,7 @@ class Iterate:
         share = d.shares(give)
         swap, grow = give[first] * share[second], 1 / (stiffness + 1 / d.total(give))
         mean = layout.mean_routes(share)
-        solve = normal.factorize([(d.differences, swap * self.zoom), (mean, grow)], s / p)
+        solve = layout.systems.solver([(d.differences, swap * self.zoom), (mean, grow)], s / p)
         q, gaps, room = d.routes @ p, self.zoom * (d.differences @ p), d.capacity - d.routing @ x
 
         def move(between: Floats, overall: Floats) -> Floats:

@@ -1,6 +1,7 @@
 """Exact weighted max-min fairness: water-filling on single paths, HiGHS's simplex method on several."""
 
 import heapq
+from typing import Any
 
 import numpy as np
 
@@ -64,7 +65,7 @@ def _fill(
     def switch(s: int, rate: float, rises: bool) -> None:
         x[s], rising[s], sign = rate, rises, 1.0 if rises else -1.0
         for k in range(routes[0][s], routes[0][s + 1]):
-            link = np.int64(routes[1][k])
+            link: Any = np.int64(routes[1][k])  # the heap's entries need one type
             fixed[link] -= sign * routes[2][k] * rate
             slope[link] += sign * routes[2][k] * w[s]
             summed[link] = max(summed[link], slope[link])

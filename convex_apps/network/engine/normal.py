@@ -2,39 +2,69 @@
 
 from collections.abc import Callable, Sequence
 from functools import reduce
+from operator import iadd
 
 import numpy as np
 import scipy.sparse as sp
 from scipy.linalg import lapack
 
-from convex_apps.core.memory import require_memory
+from convex_apps.core.memory import memory_budget
 from convex_apps.core.threads import parallel_map, slices
 from convex_apps.core.types import Floats, Ints, Sparse
 from convex_apps.network.data import NetworkData
 
 Solver = Callable[[Floats], Floats]
+Terms = Sequence[tuple[Sparse, Floats]]  # each A with its d
 
 DENSE_LINKS = 3000  # up to here a dense factorization takes a fraction of a second
+SPARSE_ENTRIES, SPARSE_FLOPS = 5e7, 5e10  # beyond either, a sparse one takes seconds, and iterating is the better bet
+LONGEST_SOLVE = 2000  # products, for one system of the interior-point method
 COMPILED_ENTRIES = 20_000  # fewer entries than this do not repay loading a kernel
 STREAMED_ENTRIES = 2_000_000  # from here on memory limits a product, and a kernel that reads less repays loading
 SHIFTS = (1e-14, 1e-11, 1e-8, 1e-5)  # of the unit diagonal; links in series with the same flows make it singular
 
 
-def factorize(terms: Sequence[tuple[Sparse, Floats]], diagonal: Floats) -> Solver:
-    """A direct solver. Scaling to a unit diagonal makes it indifferent to prices that are many decades apart."""
-    m = len(diagonal)
-    if m > DENSE_LINKS:
-        return _sparse(terms, diagonal)
-    N = np.diag(diagonal)
-    for A, d in terms:
-        if A.nnz < COMPILED_ENTRIES:
-            N += (A.T @ scale_rows(A, d)).toarray()
-        else:
-            from convex_apps.network.engine.kernels import add_gram
+class Systems:
+    """Solves a sequence of systems whose matrices A keep their patterns, by the method that their size allows."""
 
-            A = A.tocsr()
-            A.sort_indices()
-            add_gram(A.indptr, A.indices, A.data, d, N)
+    def __init__(self, patterns: Sequence[Sparse], checkpoint: Callable[[], None]) -> None:
+        self._checkpoint, self._analysis = checkpoint, None
+        entries = sum(float(np.sum(np.diff(A.indptr) ** 2.0)) for A in patterns)
+        if patterns[0].shape[1] > DENSE_LINKS and entries <= SPARSE_ENTRIES:
+            from convex_apps.linalg.sparse import Analysis
+
+            analysis = Analysis(sum(abs(A).T @ abs(A) for A in patterns))
+            if analysis.flops <= SPARSE_FLOPS and analysis.bytes <= memory_budget() / 2:
+                self._analysis = analysis
+
+    def solver(self, terms: Terms, diagonal: Floats) -> Solver:
+        if len(diagonal) <= DENSE_LINKS:
+            return factorize(terms, diagonal)
+        if self._analysis is None:
+            return self._iterative(terms, diagonal)
+        N = sp.csr_array(sum((A.T @ scale_rows(A, d) for A, d in terms), sp.diags_array(diagonal)))
+        scale = 1 / np.sqrt(N.diagonal())
+        N = sp.csr_array(sp.diags_array(scale) @ N @ sp.diags_array(scale))
+        for shift in SHIFTS:
+            if (factor := self._analysis.factor(N, shift=shift)) is not None:
+                return lambda b: scale * factor.solve(scale * b)
+        raise np.linalg.LinAlgError("native met a singular Newton system")
+
+    def _iterative(self, terms: Terms, diagonal: Floats) -> Solver:
+        whole = sum((A.power(2).T @ d for A, d in terms), diagonal)
+
+        def product(v: Floats) -> Floats:
+            self._checkpoint()
+            return sum((A.T @ (d * (A @ v)) for A, d in terms), diagonal * v)
+
+        return lambda b: conjugate_gradients(product, b, whole, np.sqrt(whole), 1e-6, LONGEST_SOLVE)[0]
+
+
+def factorize(terms: Terms, diagonal: Floats) -> Solver:
+    """Dense Cholesky. Scaling to a unit diagonal makes it indifferent to prices that are many decades apart."""
+    large = terms[0][0].nnz >= COMPILED_ENTRIES
+    N = reduce(iadd, parallel_map(_gram, terms) if large else map(_gram, terms))
+    N[np.diag_indices_from(N)] += diagonal
     scale = 1 / np.sqrt(N.diagonal())
     N *= scale
     N *= scale[:, None]
@@ -46,20 +76,17 @@ def factorize(terms: Sequence[tuple[Sparse, Floats]], diagonal: Floats) -> Solve
     raise np.linalg.LinAlgError("native met a singular Newton system")
 
 
-def _sparse(terms: Sequence[tuple[Sparse, Floats]], diagonal: Floats) -> Solver:
-    from convex_apps.linalg.sparse import Analysis
+def _gram(term: tuple[Sparse, Floats]) -> Floats:
+    """At least the lower triangle of `A' Diag(d) A`."""
+    A, d = term[0].tocsr(), term[1]
+    if A.nnz < COMPILED_ENTRIES:
+        N: Floats = (A.T @ scale_rows(A, d)).toarray(order="C")
+        return N
+    from convex_apps.network.engine.kernels import add_gram
 
-    entries = sum(float(np.sum(np.diff(A.tocsr().indptr) ** 2.0)) for A, _ in terms)
-    require_memory(100 * min(entries, len(diagonal) ** 2.0), "The Newton system", "Use fewer links.")
-    N = sp.csr_array(sum((A.T @ scale_rows(A, d) for A, d in terms), sp.diags_array(diagonal)))
-    scale = 1 / np.sqrt(N.diagonal())
-    N = sp.csr_array(sp.diags_array(scale) @ N @ sp.diags_array(scale))
-    analysis = Analysis(N)
-    require_memory(analysis.bytes, "The Newton system", "Use fewer links.")
-    for shift in SHIFTS:
-        if (factor := analysis.factor(N, shift=shift)) is not None:
-            return lambda b: scale * factor.solve(scale * b)
-    raise np.linalg.LinAlgError("native met a singular Newton system")
+    A.sort_indices()
+    add_gram(A.indptr, A.indices, A.data, d, N := np.zeros((A.shape[1],) * 2))
+    return N
 
 
 def scale_rows(A: Sparse, d: Floats) -> Sparse:

@@ -12,9 +12,10 @@ from convex_apps.network.data import NetworkCandidate, NetworkData
 from convex_apps.network.engine.market import fair_shares
 from convex_apps.network.levels import next_level
 
-NOISE = 1e-10
+NOISE = 1e-10  # of the multipliers, which are as exact as the tolerances below
 OUTGROWN = 1e3  # a level, in the program's units, beyond which the program is scaled anew
 GIVES = (0.0, 1e-12, 1e-10, 1e-8)  # of fixed rates, tried in turn when rounding makes a level look infeasible
+PRIMAL_SIMPLEX = 4  # the last level's point is still feasible, though no longer optimal
 SETTINGS = {
     "output_flag": False,
     "small_matrix_value": 1e-12,  # these three are the least that HiGHS takes
@@ -30,6 +31,7 @@ class Levels:
     def __call__(self, least: Floats, rising: Bools) -> tuple[float, NetworkCandidate] | None:
         if self._usable:
             d = self._scaled.data
+            self._highs.setOptionValue("simplex_strategy", PRIMAL_SIMPLEX)
             for s in np.flatnonzero(self._rising & ~rising).tolist():
                 rate = least[s] / self._units[s]
                 self._highs.changeRowBounds(d.m + s, rate, max(d.max_rates[s], rate))
