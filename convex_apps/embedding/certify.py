@@ -14,13 +14,14 @@ from convex_apps.core.checks import tamed
 from convex_apps.core.errors import InfeasibleError, UnboundedError
 from convex_apps.core.types import Floats
 from convex_apps.embedding.connectivity import connectivity_bound
-from convex_apps.embedding.data import EmbeddingCandidate, EmbeddingData, components
+from convex_apps.embedding.data import RESOLVED, EmbeddingCandidate, EmbeddingData, components
 from convex_apps.embedding.existence import distance_to_exact
 from convex_apps.embedding.folding import folded
 from convex_apps.linalg.roundoff import down, enclose_sum, error_bound, gamma, power_of_two, up
 
 NEARLY_EXACT = 1e-3  # coordinates with a larger edge error are no unfolding, and are not shown as one
 SHARP = 1e-10  # a proof that loses less than this share of the trace needs no second attempt
+INSET = 4.0  # times the rounding error that a first mixture showed
 OFF_CENTRE = 1e-13  # a smaller mean is rounding error, and subtracting it would only disturb short edges
 DUAL_METHOD = "a factorization of L_m - t I proves lambda_2(L_m) >= t for the upper"
 
@@ -47,31 +48,41 @@ def certify(data: EmbeddingData, candidate: EmbeddingCandidate, tol: float) -> t
 
 def lower_bound(data: EmbeddingData, Y: Floats) -> tuple[float, Floats | None, str]:
     """A bound, coordinates within rounding of the point that attains it, and what that point is."""
-    value, stretch = trace(data, Y), data.stretch(Y)
-    error = gamma(Y.shape[1] + data.operations + 6)
-    least, most = float(stretch.min() * (1 - error)), float(up(stretch.max() * (1 + error)))
-    best: tuple[float, Floats | None, str] = (-math.inf, None, "no feasible point")
-    a, b = mixture(least, most, data.slack) if math.isfinite(value + most) else (0.0, 1.0)
-    if b == 0:
-        best = (down(a * value), Y if a == 1 else math.sqrt(a) * Y, "a feasible embedding")
-    elif data.points is not None:
-        X = _centred(data, data.points[data.nodes])
-        whole = trace(data, data.points[data.nodes])
-        if a == 0:
-            best = (down(b * whole), math.sqrt(b) * X, "the input")
-        else:
-            mixed = np.hstack([math.sqrt(a) * Y, math.sqrt(b) * X])
-            best = (down(a * value + b * whole, 3), mixed, "a mixture with the input")
+    value, (least, most) = trace(data, Y), _stretch_range(data, Y)
+    if not math.isfinite(value + most):
+        Y, value, least, most = np.zeros((data.n, 1)), 0.0, 0.0, 0.0
+    a, b = mixture(least, most, data.slack)
+    best = _mixed(data, Y, value, a, b)
+    if best[1] is not None and best[1] is not Y:
+        # Rounding the mixture's coordinates may cross a limit. Keeping clear of it lets them pass as they stand.
+        low, high = _stretch_range(data, best[1])
+        inset = INSET * (max(high - 1, 1 - data.slack - low, 0) + gamma(best[1].shape[1] + data.operations + 16))
+        if inset < data.slack / 4:
+            best = _mixed(data, Y, value, *mixture(least, most, data.slack, inset))
     if b > 0 and least > 1 - NEARLY_EXACT and most < 1 + NEARLY_EXACT:
         if (proved := _nearby_trace(data, Y, distance_to_exact(data, Y))) > best[0]:
             best = (proved, Y, "a point with exact lengths next to the candidate")
-        if (
-            best[0] < (1 - SHARP) * value
-            and (fold := folded(data, Y))
-            and (proved := _nearby_trace(data, *fold)) > best[0]
-        ):
+        fold = folded(data, Y) if best[0] < (1 - SHARP) * value else None
+        if fold is not None and (proved := _nearby_trace(data, *fold)) > best[0]:
             best = (proved, _centred(data, fold[0]), "the input, folded to follow the candidate,")
     return best
+
+
+def _stretch_range(data: EmbeddingData, Y: Floats) -> tuple[float, float]:
+    stretch, error = data.stretch(Y), gamma(Y.shape[1] + data.operations + 6)
+    return float(stretch.min() * (1 - error)), float(up(stretch.max() * (1 + error)))
+
+
+def _mixed(data: EmbeddingData, Y: Floats, value: float, a: float, b: float) -> tuple[float, Floats | None, str]:
+    if b == 0:
+        return max(down(a * value), 0), Y if a == 1 else math.sqrt(a) * Y, "a feasible embedding"
+    if data.points is None:
+        return -math.inf, None, "no feasible point"
+    X = data.points[data.nodes]
+    bound, shrunken = down(a * value + b * trace(data, X), 3), math.sqrt(b) * _centred_input(data, X)
+    if a == 0 or value == 0:
+        return bound, shrunken, "the input"
+    return bound, np.hstack([math.sqrt(a) * Y, shrunken]), "a mixture with the input"
 
 
 def _nearby_trace(data: EmbeddingData, Y: Floats, distance: float) -> float:
@@ -80,18 +91,19 @@ def _nearby_trace(data: EmbeddingData, Y: Floats, distance: float) -> float:
     return down(root * root, 3) if root > 0 else -math.inf
 
 
-def mixture(least: float, most: float, slack: float) -> tuple[float, float]:
-    """The largest a <= 1, then the least b, with `1 - slack <= a q + b <= 1` for all q from `least` to `most`."""
-    if slack == 1:
-        return (1.0 if most <= 1 else down(1 / most)), 0.0
-    floor = up(1 - slack)
-    a = 1.0 if most <= 1 else down(1 / most)
-    if down(a * least) >= floor:
+def mixture(least: float, most: float, slack: float, inset: float = 0.0) -> tuple[float, float]:
+    """The largest a <= 1, then the least b, that keep `a q + b` within the limits for q from `least` to `most`.
+
+    The limits are `1 - slack + inset` and `1 - inset`.
+    """
+    a = 1.0 if most <= 1 - inset else down((1 - inset) / most, 2)
+    floor = up(1 - slack + inset, 2)
+    if slack == 1 or down(a * least) >= floor:
         return a, 0.0
-    room = slack - gamma(64)  # what is left pays for the rounding of a and b, and lets the mixture pass again
+    room = slack - 2 * inset - gamma(64)  # the last term pays for the rounding of a and b
     if room <= 0:
         return 0.0, 1.0
-    a = min(down(a, 32), room / (most - least))
+    a = min(down(a, 32), room / (most - least) if most > least else 1.0)
     return a, floor - a * least + gamma(16)
 
 
@@ -153,3 +165,12 @@ def _centred(data: EmbeddingData, Y: Floats) -> Floats:
         mean = data.weights @ Y / data.weights.sum()
         Y = Y - np.where(np.abs(mean) > OFF_CENTRE * np.abs(Y).max(axis=0), mean, 0)
     return Y
+
+
+def _centred_input(data: EmbeddingData, X: Floats) -> Floats:
+    """Offsets that centring would round away get columns of their own, so that a mixture passes again."""
+    tiny = np.sqrt(data.squares) < RESOLVED * np.ptp(X, axis=0).max()
+    if tiny.any():
+        anchors = X[components(data.n, data.tails[tiny], data.heads[tiny])]
+        X = np.hstack([anchors, X - anchors])
+    return _centred(data, X)

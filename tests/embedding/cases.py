@@ -39,7 +39,7 @@ def hexagon():
 
 
 def strut():
-    """A star of unit edges with one pair of leaves tied at distance 1: they lie at 30 degrees to the third."""
+    """A triangle of unit edges with a tail, which points away from it."""
     return ca.SemidefiniteEmbedding.from_edges([(0, 1), (0, 2), (0, 3), (1, 2)], 1.0, slack=0)
 
 
@@ -49,6 +49,7 @@ CASES = [
     Case("tiny stairs", lambda: stairs(1e-6), 1e-11, well_scaled=False),
     Case("huge stairs", lambda: stairs(1e6, slack=0), 1e13, well_scaled=False),
     Case("rigid 12", lambda: parabola(12), variance(parabola(12).data.points), well_scaled=False, open_gap=OPEN),
+    Case("rigid 24", lambda: parabola(24), 1853.1771, error=3e-8, well_scaled=False, open_gap=OPEN),
     Case("coincident points", doubled_end, variance([[0], [0], [0], [1], [2], [3], [4]])),
     Case("hexagon from lengths", hexagon, 6),
     Case("triangle with a tail", strut, variance([(0, 0), (ROOT, 0.5), (ROOT, -0.5), (-1, 0)])),

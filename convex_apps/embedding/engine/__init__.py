@@ -15,7 +15,7 @@ from convex_apps.core.run import Run
 from convex_apps.core.threads import single_blas_thread
 from convex_apps.embedding.data import EmbeddingCandidate, EmbeddingData
 from convex_apps.embedding.engine.drivers import follow_dense, follow_low_rank
-from convex_apps.embedding.engine.frame import Frame, frame_of
+from convex_apps.embedding.engine.frame import Frame, cluster_frame, tree_frame
 
 METHOD = Choice("Which interior-point method to use.", ("auto", "dense", "low_rank"))
 RANK = Whole("The rank that the low-rank method starts with.", least=1, optional=True)
@@ -24,6 +24,7 @@ SMALL = 3e8  # flops of a dense iteration under which the whole solve is over be
 THREADED = 1e9  # and under which BLAS's threads cost more than they save
 HUGE = 3e12  # and over which it takes half an hour or more
 SPARSE_COST = 2.0  # of a low-rank flop in dense ones: the method takes more iterations, in smaller panels
+TREE_WORK, TREE_SHARE = 1e7, 100  # the tree's basis is used if its longer rows add little work to an iteration
 NARROW = 1e-4  # the least slack that the low-rank method is given
 TAUT_RANK, SLACK_RANK = 6, 12  # to start with. Lower limits make edges buckle, which takes more dimensions
 
@@ -33,23 +34,31 @@ def solve(data: EmbeddingData, run: Run[EmbeddingCandidate], *, method: str = "a
     if data.m == 0:
         run.offer(EmbeddingCandidate(np.zeros((len(data.names), 1)), np.zeros(0)))
         return
-    frame = frame_of(data)
+    frame = cluster_frame(data)
     flops, memory = data.m**3 / 3 + 12 * data.n**3, 8 * (data.m**2 + 2000 * data.m + 16 * data.n**2)
     practical = flops < HUGE and memory < memory_budget()
     if method == "auto" and practical and (flops < SMALL or data.slack < NARROW):
         method = "dense"
     if method != "dense":
         limit = flops if method == "auto" and practical else math.inf
-        _low_rank(data, frame, run, rank or (TAUT_RANK if data.slack == 1 else SLACK_RANK), limit)
+        _low_rank(data, frame, run, rank or _first_rank(data), limit)
         run.flush()
         if method == "low_rank" or not practical or run.closed:
             return
     require_memory(memory, "The dense method", 'Use a slack above 0, and the method "low_rank".')
+    if (tree := tree_frame(data)).A.nnz * data.m < max(TREE_WORK, flops / TREE_SHARE):
+        frame = tree
     if flops > THREADED:
         follow_dense(data, frame, run)
     else:
         with single_blas_thread():
             follow_dense(data, frame, run)
+
+
+def _first_rank(data: EmbeddingData) -> int:
+    """Lower limits may also need about twice as many unknowns as edges, unless the input itself does with fewer."""
+    needed = min(2 * data.m // data.n + 2, math.inf if data.points is None else data.points.shape[1] + TAUT_RANK)
+    return TAUT_RANK if data.slack == 1 else int(max(SLACK_RANK, needed))
 
 
 def _low_rank(data: EmbeddingData, frame: Frame, run: Run[EmbeddingCandidate], rank: int, limit: float) -> None:

@@ -37,10 +37,10 @@ class Iterate:
 
 def iterates(frame: Frame, tick: Callable[[], None]) -> Iterator[Iterate]:
     """The path, for as long as rounding lets it go on. `tick` is called between long operations."""
-    A, T = sp.csr_array(frame.A[:, 1:]), frame.T[:, 1:]
+    A, T = sp.csr_array(frame.A[:, 1:]), frame.T[:, 1:].toarray()
     m, n = A.shape
     mean = T.T @ frame.w
-    C = (T.T @ sp.diags_array(frame.w) @ T).toarray() - np.outer(mean, mean / frame.w.sum())
+    C = (T.T * frame.w) @ T - np.outer(mean, mean / frame.w.sum())
 
     def laplacian(f: Floats) -> Sparse:
         return sp.csr_array(A.T @ (sp.diags_array(f) @ A))

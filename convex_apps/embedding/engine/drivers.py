@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from convex_apps.core.run import Run
-from convex_apps.embedding.certify import NEARLY_EXACT, lower_bound, mixture
+from convex_apps.embedding.certify import NEARLY_EXACT, mixture, trace
 from convex_apps.embedding.data import EmbeddingCandidate, EmbeddingData
 from convex_apps.embedding.engine.candidates import candidate, finished
 from convex_apps.embedding.engine.dense import iterates
@@ -25,6 +25,7 @@ DENSE_PATIENCE = 8  # iterations that do not count, after which rounding error i
 RANK_PATIENCE = 7  # and after which the low-rank method needs more columns,
 START_PATIENCE = 25  # or this many while the shape is still growing, with errors above ROUGH
 ROUGH = 0.1
+DIVERGED = 1e3  # errors that have grown by this factor do not come back
 GROWTH = 1.5  # of the rank
 STALLS = 3  # so many rises of the rank in a row without progress show that something else is wrong
 REFUSALS = 5  # and so do so many candidates that the certifier cannot close
@@ -32,7 +33,7 @@ REFUSALS = 5  # and so do so many candidates that the certifier cannot close
 
 def follow_dense(data: EmbeddingData, frame: Frame, run: Run[EmbeddingCandidate]) -> None:
     unit = frame.unit**2
-    known = lower_bound(data, np.zeros((data.n, 1)))[0] / unit
+    known = _input_trace(data) / unit
     least, idle = np.full(2, np.inf), 0
     for point in iterates(frame, run.checkpoint):
         V, forces = point.factor, point.forces
@@ -42,7 +43,9 @@ def follow_dense(data: EmbeddingData, frame: Frame, run: Run[EmbeddingCandidate]
         error = gap + point.error * (float(np.abs(forces).sum()) if data.slack else point.dual)
         if point.dual < 0:
             run.offer(candidate(data, frame, V, forces))
-        elif min(error, point.dual - known) < AIM * run.tol * point.dual:
+        elif data.points is not None and data.slack == 0 and point.dual - known < AIM * run.tol * point.dual:  # rigid
+            run.offer(EmbeddingCandidate(data.points, forces / frame.d))
+        elif error < AIM * run.tol * point.dual:
             run.offer(finished(data, frame, V, forces, point.dual * (1 - (1 + AIM) / 2 * run.tol)))
         now = np.array([gap, max(point.error, 1e-9)])
         idle = 0 if (now < PROGRESS * least).any() else idle + 1
@@ -55,7 +58,7 @@ def follow_low_rank(
     data: EmbeddingData, frame: Frame, run: Run[EmbeddingCandidate], state: LowRank, affordable: Callable[[int], bool]
 ) -> None:
     unit, slack = frame.unit**2, min(1 - frame.floor, 1)
-    base = max(lower_bound(data, np.zeros((data.n, 1)))[0] / unit, 0)
+    base = max(_input_trace(data) / unit, 0)
     lower, upper, least = -math.inf, math.inf, math.inf
     V, best = state.V, np.zeros(data.m)
     idle = stalls = refusals = 0
@@ -78,11 +81,21 @@ def follow_low_rank(
         idle += 1
         if error < PROGRESS * least:
             least, idle, stalls = error, 0, 0
-        if idle > (RANK_PATIENCE if least < ROUGH * upper else START_PATIENCE):
-            rank, idle, stalls = math.ceil(GROWTH * state.V.shape[1]), 0, stalls + 1
+        # With too few columns to meet the lower limits at all, the forces diverge, and are no use as a start.
+        lost = error > DIVERGED * max(least, upper) or (least > ROUGH * upper and idle > START_PATIENCE)
+        if lost or (least <= ROUGH * upper and idle > RANK_PATIENCE):
+            rank, idle, stalls = math.ceil((2 if lost else GROWTH) * state.V.shape[1]), 0, stalls + 1
             if stalls > STALLS or not affordable(rank):
                 return
+            if lost:
+                state.restart(rank)
+                least = math.inf
+                continue
             state.widen(rank)
         state.step(calm=upper - state.trace + state.drift < AIM * allowed <= AIM * (upper - lower))
         # A factorization cannot be interrupted, and the last certificate takes several smaller ones.
         run.reserve = max(run.reserve, (run.seconds - started) / 2)
+
+
+def _input_trace(data: EmbeddingData) -> float:
+    return -math.inf if data.points is None else trace(data, data.points[data.nodes])

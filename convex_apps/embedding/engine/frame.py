@@ -1,19 +1,20 @@
 """The problem in a basis and in units in which every edge is of order one.
 
-A short edge between far-away points is lost in the difference of their coordinates. So a node of a tight cluster
-is placed by its offset from the cluster's first node, and so on for clusters of clusters: `Y = T V`.
+A short edge between far-away points is lost in the difference of their coordinates. So nodes are placed by
+offsets V, with `Y = T V`. Offsets along a minimum spanning tree keep the most digits. Offsets within tight
+clusters keep the graph's sparsity.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
 import scipy.sparse as sp
+from scipy.sparse.csgraph import breadth_first_order, minimum_spanning_tree
 
-from convex_apps.core.types import Floats, Sparse
-from convex_apps.embedding.data import EmbeddingData, components
+from convex_apps.core.types import Bools, Floats, Sparse
+from convex_apps.embedding.clusters import cluster_basis
+from convex_apps.embedding.data import RESOLVED, EmbeddingData
 
-LEVEL = 300.0  # the ratio of lengths between one level of clusters and the next; plain data has one level
-RESOLVED = 1e-11  # an offset under this share of the coordinates would keep too few digits in them
 FREE = -1.0  # stands for a lower limit of zero, which needs no barrier because no squared length is negative
 
 
@@ -47,25 +48,28 @@ class Frame:
         return np.asarray(self.unit * (Y - self.w @ Y / self.w.sum()))
 
 
-def frame_of(data: EmbeddingData) -> Frame:
-    n, lengths = data.n, np.sqrt(data.squares)
+def cluster_frame(data: EmbeddingData) -> Frame:
+    T, reach = cluster_basis(data)
+    scales = reach / reach.max()
+    return _frame(data, sp.csr_array(T @ sp.diags_array(scales)), scales == 1, scales)
+
+
+def tree_frame(data: EmbeddingData) -> Frame:
+    n, lengths = data.n, np.sqrt(data.squares / data.squares.max())
+    tree = minimum_spanning_tree(sp.csr_array((lengths, (data.tails, data.heads)), shape=(n, n)))
+    tree = sp.csr_array(tree + tree.T)
+    order, parents = breadth_first_order(tree, 0)
+    scales, paths = np.append(1.0, tree[np.arange(1, n), parents[1:]]), np.eye(n, dtype=bool)
+    for node in order[1:]:
+        paths[node] |= paths[parents[node]]
+    return _frame(data, sp.csr_array(sp.csr_array(paths) @ sp.diags_array(scales)), np.arange(n) == 0, scales)
+
+
+def _frame(data: EmbeddingData, T: Sparse, top: Bools, scales: Floats) -> Frame:
+    lengths = np.sqrt(data.squares)
     unit = float(lengths.max())
-    rows, columns, scales = [], [], np.ones(n)
-    coarse, reach = np.full(n, -1), unit
-    while (coarse != np.arange(n)).any():
-        short = lengths < reach / LEVEL
-        fine = components(n, data.tails[short], data.heads[short])
-        moved = np.flatnonzero(fine != coarse)
-        rows.append(moved)
-        columns.append(fine[moved])
-        scales[fine[moved]] = reach / unit
-        coarse, reach = fine, float(lengths[short].max(initial=0))
-    entries = np.concatenate(rows), np.concatenate(columns)
-    T = sp.csr_array((scales[entries[1]], entries), shape=(n, n))
     A = sp.csr_array(sp.diags_array(unit / lengths) @ (data.incidence @ T))
     A.eliminate_zeros()
     A.sort_indices()
-    top = np.isin(np.arange(n), columns[0]).astype(np.float64)
-    return Frame(
-        A, T, data.weights, (lengths / unit) ** 2, FREE if data.slack == 1 else 1 - data.slack, unit, top, scales
-    )
+    floor = FREE if data.slack == 1 else 1 - data.slack
+    return Frame(A, T, data.weights, (lengths / unit) ** 2, floor, unit, top.astype(np.float64), scales)

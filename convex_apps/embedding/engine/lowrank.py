@@ -33,9 +33,14 @@ class LowRank:
 
     def __init__(self, frame: Frame, systems: Systems, rank: int, seed: int, tick: Callable[[], None]) -> None:
         self._frame, self._systems, self._tick = frame, systems, tick
-        m, width, rng = len(frame.d), 1 - frame.floor, np.random.default_rng(seed)
+        self._rng = np.random.default_rng(seed)
+        self.restart(rank)
+
+    def restart(self, rank: int) -> None:
+        """From even tension that is dual feasible, and a random sketch of the primal point that is central for it."""
+        frame, systems, tick, rng = self._frame, self._systems, self._tick, self._rng
+        m, width = len(frame.d), 1 - frame.floor
         self._bracing = Bracing(frame, systems, rng, tick)
-        # Even tension that is dual feasible, and a random sketch of the primal point that is central for it.
         tension = 1.0
         while systems.slack(np.full(m, tension)) is None:
             tension *= 4
