@@ -20,7 +20,9 @@ from convex_apps.network.engine.newton import Step, Steps
 ITERATIONS = 250
 WARM_ITERATIONS = 40  # after these a cold start is the better bet
 COLD, WARM, CLOSE = 0.1, 1e-3, 1e-9  # the first barrier: without a start, after a change, and for polishing
-RESTARTS = (1e-5, 1e-3, 1e-7, 1e-2, 1e-4)  # barriers at which to centre again, if some flows were left behind
+# If some flows are left behind, it centres again at these barriers, and with other proximal terms: a small one
+# lets nearly indifferent flows move far, and a large one keeps their stiffness from drowning the others'.
+RESTARTS = ((1e-5, 1e-6), (1e-5, 1e-11), (1e-3, 1e-4), (1e-3, 1e-7), (1e-7, 1e-9))
 LAST_BARRIER = 1e-16  # its root, the error of a degenerate pair, is then well below any usual tolerance
 LAST_ITERATIONS = 12  # spent at that barrier, for flows that lag behind
 DESCENT = 0.85  # the barrier always falls: being relative, a large one may have no centre to converge to
@@ -35,7 +37,8 @@ def steps(data: NetworkData, run: Run[NetworkCandidate]) -> Steps:
     x, p = first_guess(data, layout.fair)
     least = np.maximum(data.min_rates, np.where(data.alpha < 1, 0.1 * layout.fair, 0))
     x = x + np.maximum(least - data.total(x), 0)[data.owner] * data.shares(data.path_capacity)
-    for barrier in (COLD, *RESTARTS):
+    for barrier, proximal in ((COLD, layout.proximal), *RESTARTS):
+        layout.proximal = proximal
         point = yield from _follow(layout, _centred(layout, x, p, barrier), barrier, run)
         x, p = layout.parts(point.S)[1], layout.parts(point.Z)[0]
 

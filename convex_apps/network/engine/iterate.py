@@ -38,6 +38,7 @@ class Layout:
         self.low = np.flatnonzero(data.min_rates > 0)
         self.high = np.flatnonzero(self.gains & (data.max_rates <= data.ceiling))
         self.flow = np.concatenate([data.owner, self.low, self.high])  # of each inequality but the links'
+        self.proximal = PROXIMAL
         self.room = np.minimum(data.path_capacity, least_on_route(data.routing, data.capacity / data.crossings))
         eye = sp.eye_array(len(data.owner), format="csr")
         self.signs = sp.csr_array((eye[data.pairs[0]] - eye[data.pairs[1]]).T)  # paths by pairs
@@ -95,7 +96,7 @@ class Iterate:
         stiffness = d.alpha * v / y
         stiffness[low] += lows / a
         stiffness[high] += highs / b
-        give = x / (z + PROXIMAL * self.worth[d.owner] * x / y[d.owner])
+        give = x / (z + layout.proximal * self.worth[d.owner] * x / y[d.owner])
         share = d.shares(give)
         swap, grow = give[first] * share[second], 1 / (stiffness + 1 / d.total(give))
         mean = layout.mean_routes(share)
