@@ -14,11 +14,14 @@ import numpy as np
 from convex_apps.core import checks
 from convex_apps.core.certificate import Certificate, relative_gap
 from convex_apps.core.errors import InputError
+from convex_apps.core.threads import slices
 from convex_apps.core.types import Bools, Floats, Ints
 from convex_apps.linalg.definite import ASSUMPTION, psd_shift
 from convex_apps.linalg.roundoff import UNIT, down, enclose_sum, error_bound, gamma, up
 from convex_apps.maxcut import triangles
 from convex_apps.maxcut.data import MaxCutCandidate, MaxCutData, dense, with_diagonal
+
+BLOCK = 10_000_000  # entries of V to multiply at a time, so that the product is not a second V
 
 
 def certify(data: MaxCutData, candidate: MaxCutCandidate, tol: float) -> tuple[MaxCutCandidate, Certificate]:
@@ -69,7 +72,9 @@ def _value(data: MaxCutData, V: Floats, missed: float) -> float:
     """At most the value of the feasible point next to V, which misses no triangle inequality by more than `missed`."""
     if V.shape[1] == 1 or not len(data.edges.weights):  # a cut
         return enclose_sum(data.edges.weights * (V[data.edges.tails, 0] * V[data.edges.heads, 0] < 0))[0]
-    shares = (data.degrees - np.einsum("ik,ik->i", data.adjacency @ V, V)) / 4
+    A, blocks = data.adjacency, slices(data.n, V.size // BLOCK + 1)
+    products = [np.einsum("ik,ik->i", (A[rows] if len(blocks) > 1 else A) @ V, V[rows]) for rows in blocks]
+    shares = (data.degrees - np.concatenate(products)) / 4
     # Each row of V is within gamma(rank + 3) of an exact unit vector, entry by entry.
     error = error_bound(data.strength, 3 * data.depth + 3 * V.shape[1] + 8) / 2 + missed * data.strength / 2
     return enclose_sum(shares - error, 1)[0]

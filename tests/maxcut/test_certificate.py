@@ -10,7 +10,7 @@ import pytest
 
 import convex_apps as ca
 from convex_apps.core.graphs import Graph
-from convex_apps.maxcut import triangles
+from convex_apps.maxcut import certify, triangles
 from tests.exact import is_psd, rational
 from tests.maxcut.graphs import best_cut, uneven
 
@@ -82,6 +82,14 @@ def test_the_floor_of_a_bipartite_bound_is_the_total_weight(solver):
         graph, rng = nx.bipartite.random_graph(4, 5, 0.6, seed=seed), np.random.default_rng(seed)
         nx.set_edge_attributes(graph, {edge: int(rng.integers(1, 50)) for edge in graph.edges}, "weight")
         assert math.floor(ca.MaxCut(graph).solve(solver).certificate.upper) == graph.size("weight")
+
+
+def test_the_value_is_the_same_in_blocks(monkeypatch):
+    result = ca.MaxCut(nx.gnm_random_graph(150, 500, seed=0)).solve()
+    monkeypatch.setattr(certify, "BLOCK", 1000)
+    assert result.certifier(result.data, result.candidate, 1e-6)[1].lower == pytest.approx(
+        result.primal_value, rel=1e-14
+    )
 
 
 def test_a_wrong_candidate_gets_its_own_value():

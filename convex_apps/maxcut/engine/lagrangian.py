@@ -7,6 +7,7 @@ separation around a conic solver.
 """
 
 import math
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -18,10 +19,13 @@ from convex_apps.maxcut import certify, triangles
 from convex_apps.maxcut.data import MaxCutCandidate, MaxCutData, dense
 from convex_apps.maxcut.engine.lbfgs import minimize
 
-FIRST_PENALTY, PENALTIES, PENALTY_STEP = 0.4, (0.3, 30.0), 1.3  # for weights whose squares add up to 1 at a node
+FIRST_PENALTY, PENALTIES, PENALTY_STEP = 0.4, (0.1, 30.0), 1.3  # for weights whose squares add up to 1 at a node
 PER_NODE = 10  # inequalities added in a round
 IDLE_ROUNDS = 4  # a slack inequality stays so long; dropped at once, the same ones would come and go for ever
 EASY_ROUNDS = 30  # after these the problem has shown itself degenerate, and each round works harder
+# The penalty steers the primal's error to this share of the dual's: small at first, since the primal has to settle
+# before the dual can, and nearly even in a long run.
+BALANCES, LATE_ROUNDS = (0.1, 0.5), 50
 MOST_ROUNDS = 1500
 PATIENCE = 150  # rounds in which the gap has to halve
 
@@ -58,7 +62,8 @@ def _rounds(state: "_State", run: Run[MaxCutCandidate]) -> None:
         elif count > record[1] + PATIENCE:
             return
         if added < data.n:  # a higher penalty favours the primal
-            change = PENALTY_STEP if loss > 0.1 * shift else 1 / PENALTY_STEP if loss < 0.03 * shift else 1
+            balance = BALANCES[count >= LATE_ROUNDS] * shift
+            change = PENALTY_STEP if loss > balance else 1 / PENALTY_STEP if loss < 0.3 * balance else 1
             state.penalty = float(np.clip(state.penalty * change, *PENALTIES))
         state.project()
 
@@ -85,7 +90,7 @@ class _State:
         half = entries.reshape(self.C.shape)
         return half + half.T
 
-    def descend(self, steps: int, enough: float, checkpoint: "partial[None]") -> float:
+    def descend(self, steps: int, enough: float, checkpoint: Callable[[], None]) -> float:
         """Minimize, update the multipliers, and say how far they moved."""
         shape, penalty, centre = self.V.shape, self.penalty, self.m
 

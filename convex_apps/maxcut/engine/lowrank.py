@@ -133,7 +133,7 @@ class State:
         # On random graphs the gap falls with the rank to the power 1.4, until it is gone all at once.
         enough = min(old * excess**0.7, RANKS[-1]) if excess < 8 else 0
         rank = next(rank for rank in RANKS if rank > old and rank >= 0.8 * enough)
-        require_memory(32.0 * n * rank, f"The native solver at rank {rank}", "Use a larger tol.")
+        require_memory(20.0 * n * rank, f"The native solver at rank {rank}", "Use a larger tol.")
         self.V = aligned(np.pad(self.V, ((0, 0), (0, rank - old))) if old else np.zeros((n, rank), "f"), self.V.dtype)
         self.shake(0.5)
         self.age = 0
