@@ -5,6 +5,7 @@ import subprocess
 import tempfile
 import time
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 import cvxpy as cp
@@ -48,7 +49,15 @@ def solved(graph, **options):
     return ca.IndependentSet(graph, **options).solve(progress=False)
 
 
+@cache
+def compile_kernels():
+    for graph in (nx.petersen_graph(), nx.gnm_random_graph(60, 300, seed=0), nx.random_regular_graph(5, 900, seed=0)):
+        ca.IndependentSet(graph).solve(tol=1e-2, progress=False).round()
+    solved(nx.complete_graph(120), relaxation="clique_lp")
+
+
 def against_csdp(folder, name):
+    compile_kernels()
     graph = read(folder, name)
     seconds, result = timed(lambda: solved(graph), budget=1.0)
     ours = {"case": name, "seconds": seconds, "gap": result.certificate.gap}
@@ -95,6 +104,7 @@ def theta_sparse(folder):
 
 
 def variants(folder):
+    compile_kernels()
     for name in ("keller4.clq", "brock200_1.clq", "1dc.256.dimacs", "1et.512.dimacs", "ca-GrQc.txt"):
         graph = read(folder, name)
         weights = np.arange(1, len(graph.nodes) + 1) % 200 + 1  # the usual ones for weighted clique instances
@@ -123,6 +133,7 @@ def small_graphs(folder, count=1000, sample=100):
 
 
 def linear(folder, edges=1_000_000):
+    compile_kernels()
     n, rng = edges // 5, np.random.default_rng(0)
     popularity = np.arange(1, n + 1) ** -0.7
     families = {
@@ -131,7 +142,6 @@ def linear(folder, edges=1_000_000):
         "geometric": KDTree(rng.random((n, 2))).query_pairs(math.sqrt(10 / math.pi / n), output_type="ndarray"),
     }
     for relaxation in ("edge_lp", "clique_lp"):
-        solved(nx.complete_graph(120), relaxation=relaxation)  # compiles
         for family, ends in families.items():
             graph = sp.csr_array((np.ones(len(ends)), ends.T), shape=(n, n))
             for label, weight in (("", None), (", weighted", rng.random(n))):
@@ -143,7 +153,7 @@ def linear(folder, edges=1_000_000):
 
 def sets(folder):
     """Theta and a rounding together. The search gets the rest of ten seconds only if its fixed work falls short."""
-    solved(nx.petersen_graph(), relaxation="edge_lp").round()  # compiles
+    compile_kernels()
     for name, alpha in ALPHAS.items():
         graph, start = read(folder, name), time.perf_counter()
         result = solved(graph)

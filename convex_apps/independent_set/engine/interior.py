@@ -8,7 +8,7 @@ import dataclasses
 from collections.abc import Callable
 
 import numpy as np
-from scipy.linalg import blas, lapack
+from scipy.linalg import blas, lapack, solve_triangular
 
 from convex_apps.core.jit import fast_kernel
 from convex_apps.core.memory import memory_budget
@@ -18,6 +18,7 @@ from convex_apps.independent_set.engine.piece import Piece, Steps
 from convex_apps.independent_set.engine.program import Program, by_edges, constraints, points, program
 
 TYPICAL_STEPS, MOST_STEPS = 16, 80
+SINGLE_ORDER, SINGLE_GAP = 200, 2e-3  # a larger Newton matrix is in single precision until the gap is this small
 BLOCK = 1024  # columns of the Newton matrix that are factored between two looks at the clock
 
 
@@ -51,7 +52,9 @@ def steps(piece: Piece, classes: Ints | None, tick: Callable[[], None]) -> Steps
         A[i, j] = A[j, i] = y[owners]
         return A
 
-    P, y, M = sdp.P, sdp.y, np.zeros((k, k))
+    P, y, M = sdp.P, sdp.y, np.zeros((k, k), dtype=np.float32 if k > SINGLE_ORDER else np.float64)
+    sparse = len(i) < len(P) ** 2 / 40
+    stalled = False
     for turn in range(MOST_STEPS):
         Z = spread(y) - sdp.C
         P_factor, Z_factor = _factor(P), _factor(Z)
@@ -59,10 +62,12 @@ def steps(piece: Piece, classes: Ints | None, tick: Callable[[], None]) -> Steps
             return
         yield (turn * cost(piece, k, len(i)) / TYPICAL_STEPS, *points(piece, P, Z, P_factor, Z_factor))
         p, q = (signs * inner(P))[signed], (-signs * y)[signed]
-        gap = float(np.vdot(P, Z) + p @ q)
+        gap = float(_dot(P, Z) + p @ q)
         W = lapack.dpotri(Z_factor, lower=True)[0]
-        W = average(2 * W - np.diag(W.diagonal()))
-        for ridge in (1e-14, 1e-12, 1e-10, 1e-8):
+        W = np.ascontiguousarray(average(2 * W - np.diag(W.diagonal())))
+        for attempt, ridge in enumerate((1e-14, 1e-12, 1e-10, 1e-8)):
+            if M.dtype == np.float32 and (attempt or gap < SINGLE_GAP * abs(_dot(P, sdp.C)) or stalled):
+                M = np.zeros((k, k))
             _newton_matrix(sdp, P, W, M, tick)
             M.flat[:: k + 1] *= 1 + ridge
             M[signed, signed] += p / q
@@ -74,18 +79,21 @@ def steps(piece: Piece, classes: Ints | None, tick: Callable[[], None]) -> Steps
         for corrected in (False, True):
             right = inner(R)
             right[signed] -= s * g
-            dy = lapack.dpotrs(M.T, right, lower=True)[0]
+            half = solve_triangular(M.T, right.astype(M.dtype), lower=True, check_finite=False)
+            dy = solve_triangular(M, half, check_finite=False).astype(np.float64)
             dZ = spread(dy)
-            dP = average(R - _product(P, dZ, W))
+            dZ_W = _sparse_product(i, j, dy[owners], W) if sparse else _product(dZ, W)
+            dP = average(R - _product(P, dZ_W))
             dP[i[fixed], j[fixed]] = dP[j[fixed], i[fixed]] = 0  # rounding must not move these
             dp, dq = s * inner(dP)[signed], -s * dy[signed]
             tick()
             primal, dual = _step(P, dP, p, dp, corrected), _step(Z, dZ, q, dq, corrected)
             if not corrected:
-                after = np.vdot(P + primal * dP, Z + dual * dZ) + (p + primal * dp) @ (q + dual * dq)
+                after = _dot(P + primal * dP, Z + dual * dZ) + (p + primal * dp) @ (q + dual * dq)
                 mu = (after / gap) ** 2 * gap / (len(P) + len(p))
-                R, g = average(mu * W - P - _product(dP, dZ, W)), (mu - dp * dq) / q - p
-        if max(primal, dual) < 1e-3:
+                R, g = average(mu * W - P - _product(dP, dZ_W)), (mu - dp * dq) / q - p
+        stalled = min(primal, dual) < 0.1
+        if max(primal, dual) < 1e-3 and M.dtype == np.float64:
             return
         P, y = P + primal * dP, y + dual * dy
 
@@ -114,9 +122,13 @@ def _merged(sdp: Program, classes: Ints) -> tuple[Program, Callable[[Floats], Fl
     return dataclasses.replace(sdp, y=sdp.y[kept], signs=sdp.signs[kept], **places), average
 
 
-def _product(A: Floats, B: Floats, C: Floats) -> Floats:
-    """`ABC` for symmetric matrices, in the BLAS that also factors them."""
-    return np.asarray(blas.dgemm(1.0, C.T, blas.dgemm(1.0, B.T, A.T)).T)
+def _product(A: Floats, B: Floats) -> Floats:
+    """`AB`, in the BLAS that also does the factoring: two thread pools would get in each other's way."""
+    return np.asarray(blas.dgemm(1.0, B.T, A.T).T)
+
+
+def _dot(A: Floats, B: Floats) -> float:
+    return float(np.einsum("ij,ij->", A, B))
 
 
 def _factor(A: Floats) -> Floats | None:
@@ -136,18 +148,19 @@ def _step(A: Floats, D: Floats, v: Floats, dv: Floats, careful: bool) -> float:
 def _factor_in_place(M: Floats, tick: Callable[[], None]) -> bool:
     """Cholesky's method on the upper triangle. A large matrix goes by blocks, for the sake of the time limit."""
     k, A = len(M), M.T
+    potrf, trsm = lapack.get_lapack_funcs("potrf", (A,)), blas.get_blas_funcs("trsm", (A,))
     if k <= 5 * BLOCK:
-        return not lapack.dpotrf(A, lower=True, clean=False, overwrite_a=True)[1]
+        return not potrf(A, lower=True, clean=False, overwrite_a=True)[1]
     for start in range(0, k, BLOCK):
         tick()
         end = min(start + BLOCK, k)
         panel = A[start:, start:end] - (A[start:end, :start] @ A[start:, :start].T).T
-        L, failed = lapack.dpotrf(panel[: end - start], lower=True)
+        L, failed = potrf(panel[: end - start], lower=True)
         if failed:
             return False
         A[start:end, start:end] = L
         if end < k:
-            A[end:, start:end] = blas.dtrsm(1.0, L, panel[end - start :], side=1, lower=True, trans_a=1)
+            A[end:, start:end] = trsm(1.0, L, panel[end - start :], side=1, lower=True, trans_a=1)
     return True
 
 
@@ -164,6 +177,19 @@ def _newton_matrix(sdp: Program, P: Floats, W: Floats, M: Floats, tick: Callable
     if trace:  # the diagonal spans several classes
         PW = blas.dgemm(1.0, P.T, W.T)
         M[0] = np.bincount(sdp.owners, (PW[rows, columns] + PW[columns, rows]) / (1 + (rows == columns)), k)
+
+
+@fast_kernel
+def _sparse_product(rows: Ints, columns: Ints, entries: Floats, W: Floats) -> Floats:
+    """`AW`, for the symmetric A with these entries."""
+    out = np.zeros(W.shape)
+    for e in range(len(rows)):
+        u, v, entry = rows[e], columns[e], entries[e] * (0.5 if rows[e] == columns[e] else 1.0)
+        for c in range(len(W)):
+            out[u, c] += entry * W[v, c]
+        for c in range(len(W)):
+            out[v, c] += entry * W[u, c]
+    return out
 
 
 @fast_kernel

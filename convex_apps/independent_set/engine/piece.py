@@ -48,8 +48,8 @@ class Piece:
         return np.sqrt(self.weights)
 
     def primal(self, V: Floats) -> Primal:
-        handle = self.roots @ V
-        return Primal(V, float(handle @ handle / np.vdot(V, V)))
+        handle = np.einsum("i,ik->k", self.roots, V)  # not BLAS, whose threads would wake for this alone
+        return Primal(V, float(handle @ handle / np.einsum("ik,ik->", V, V)))
 
     def from_set(self, chosen: Bools) -> Primal:
         return Primal((self.roots * chosen)[:, None], float(self.weights @ chosen))

@@ -121,7 +121,7 @@ class Search:
         dense, sparse = splitting.TYPICAL_STEPS * splitting.step_cost(piece), lowrank.cost(piece)
         if piece.prime or (dense < sparse and splitting.memory(piece) < memory_budget()):
             require_memory(splitting.memory(piece), "The native solver", "Use a cheaper relaxation.")
-            return splitting.steps(piece, self.tol), dense, piece.edges.n >= THREADED_NODES
+            return splitting.steps(piece, self.tol), dense, piece.edges.n >= 2 * THREADED_NODES
         require_memory(lowrank.memory(piece, rank), "The native solver", 'Use relaxation="clique_lp".')
         steps = lowrank.steps(piece, self.tol, np.random.default_rng(self.seed), memory_budget())
         return steps, sparse, False
