@@ -100,7 +100,7 @@ def large(folder):
         name = f"100,000 by 1,000,000 sparse, {'uneven' if uneven else 'even'} columns"
         yield from against_peers(name, X, y, [("LIBLINEAR", liblinear, X)], 8)
     X, y = tall()
-    yield from against_peers("1,000,000 by 100", X, y, [("LIBLINEAR", liblinear, X)], 15)
+    yield from against_peers("1,000,000 by 100", X, y, [("LIBLINEAR", liblinear, X)], 30)
 
 
 def scaling(folder):

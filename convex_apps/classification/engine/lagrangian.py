@@ -26,6 +26,8 @@ STAGES = 60
 STEPS = 80  # in one stage; more mean a degenerate problem, which an interior-point method takes better
 FORCING = 0.05  # a stage ends when Newton's decrement is this share of how far the multipliers have moved
 EXACT = 1e-6  # the same share, once the gap is about to close
+NOISE = 1e-20  # of the objective; a smaller decrement is rounding
+FALL = 1e3  # once the multipliers have fallen by this factor, the rounding of their old values would show
 PATIENCE = 8  # stages that may fail to close a gap that should have closed
 SAMPLE = 100  # rows for each column that give a dense Hessian well enough
 KEPT_PER_BAND, KEPT_PER_COLUMN = 3, 8  # a stage works on so many rows nearest the band, and checks the rest after
@@ -83,7 +85,7 @@ class _State:
         self.peak = self.a.sum()
 
     def recentre(self, width: float) -> None:
-        if self.peak > 1e3 * self.a.sum():
+        if self.peak > FALL * self.a.sum():
             self.refresh()
         self.width, self.centre = width, self.a / self.problem.caps
         self.u = self.centre + (1 - self.margins) / width
@@ -130,7 +132,7 @@ class _State:
             self._move(step, self.problem.margins(step[:-1], step[-1]))
             if reach < math.inf and np.abs(self.margins - 1).max() > reach:
                 return False
-            if decrement < forcing * moved + 1e-20 * self.peak:
+            if decrement < forcing * moved + NOISE * self.peak:
                 return True
         return False
 
