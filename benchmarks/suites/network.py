@@ -18,7 +18,7 @@ from benchmarks.harness import Row, isolated, timed
 
 PEER = "CVXPY + Clarabel"
 PEER_SECONDS = 120
-DEMANDS = (1000, 2000, 4000, 8000)
+DEMANDS = (2000, 4000, 5000, 6000, 7000, 8000)
 
 
 def random_routes(flows):

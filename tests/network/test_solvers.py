@@ -153,3 +153,11 @@ def test_the_interior_point_method_iterates_where_it_cannot_factor(monkeypatch):
     monkeypatch.setattr(normal, "DENSE_LINKS", 0)
     monkeypatch.setattr(normal, "SPARSE_ENTRIES", 0)
     assert ca.NetworkUtility(*random_routes(100), alpha=0).solve("native").optimal
+
+
+def test_the_rescaled_problem_is_one_that_plain_cvxpy_solves():
+    model = ca.NetworkUtility(LINE, 1e9, alpha=5)
+    rescaled = model._rescaled()
+    problem = model._with(rescaled.data).primal()
+    assert rescaled.value(problem.solve("CLARABEL")) == pytest.approx(model.solve().primal_value, rel=1e-6, abs=0)
+    assert rescaled.candidate(model._read(problem, "primal")).path_rates == pytest.approx(line_rates(5, 1e9), rel=1e-3)

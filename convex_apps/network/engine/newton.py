@@ -80,7 +80,8 @@ def steps(data: NetworkData, run: Run[NetworkCandidate]) -> Steps:
 
 def _damped(product: normal.Solver, damping: Floats, run: Run[NetworkCandidate], v: Floats) -> Floats:
     run.checkpoint()
-    return product(v) + damping * v
+    image: Floats = product(v) + damping * v
+    return image
 
 
 def _warm(data: NetworkData, p: Floats) -> Floats:
