@@ -116,7 +116,7 @@ def unit_rows(V: Floats) -> Floats:
     if (bad := ~((squares > 1e-280) & (squares < math.inf))).any():
         V[bad], squares[bad] = np.eye(1, V.shape[1]), 1
     squares[np.abs(squares - 1) <= 8 * UNIT] = 1  # so that a second check sees the same vectors
-    V /= np.sqrt(squares)[:, None]
+    np.divide(V, np.sqrt(squares)[:, None], out=V)
     return V
 
 

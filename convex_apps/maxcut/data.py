@@ -1,6 +1,7 @@
 """The checked input of max-cut, and its rescaling."""
 
 import dataclasses
+import math
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Self
@@ -16,7 +17,7 @@ from convex_apps.core.record import Record
 from convex_apps.core.result import Candidate, Rescaled
 from convex_apps.core.types import Bools, Floats, Ints, Matrix
 from convex_apps.linalg.definite import Plan
-from convex_apps.linalg.roundoff import enclose_sum, power_of_two
+from convex_apps.linalg.roundoff import TINY, down, power_of_two, up
 
 RELAXATION = Choice("The relaxation to solve.", ("sdp", "triangle"))
 SENSE = Choice("Whether to minimize or to maximize.", ("min", "max"))
@@ -190,8 +191,10 @@ class QuadraticData(MaxCutData):
     def offset(self) -> tuple[float, float]:
         terms = self.sign * np.append(self.graph.weights, self.linear)
         if self.domain == "spin":
-            return enclose_sum(terms)
-        return enclose_sum(0 * terms, terms != 0)  # zero, but for what halving a subnormal weight loses
+            total = math.fsum(terms.tolist())  # correctly rounded, so zero only if the exact sum is
+            return (down(total), up(total)) if total else (0.0, 0.0)
+        lost = 3 * TINY * int(np.count_nonzero(terms))  # by halving subnormal weights
+        return -lost, lost
 
     @cached_property
     def edges(self) -> Graph:

@@ -98,6 +98,12 @@ def test_ising_and_qubo_answer_in_the_users_terms(sense, domain, scale):
         assert found.lower <= float(best) <= found.upper and sign * found.expected <= sign * best + 1e-6 * scale
 
 
+@pytest.mark.parametrize("model", [ca.Ising(np.diag([1, -1])), ca.QUBO(np.zeros((2, 2))), ca.QUBO([[2]]), ca.Ising({})])
+def test_an_optimum_of_zero_is_proved(model):
+    result = model.solve()
+    assert result.optimal and (result.round().value, result.round().optimal) == (0, True)
+
+
 def test_named_variables():
     spins = ca.Ising({("a", "b"): 1, ("b", "c"): -1}, pd.Series({"a": 2, "d": -1})).solve()
     found = spins.round()
