@@ -28,7 +28,7 @@ def test_every_solver_and_form_brackets_the_optimum(case):
         result = quietly(model, solver, form=form)
         assert case.contains(result.certificate), (solver, form, result)
         assert result.optimal or solver in case.open_gap, (solver, form, result)
-        assert set(result.solver.split("+")) <= {solver, "trivial"}
+        assert result.solver in (solver, f"{solver}+native") or "trivial" in result.solver
 
 
 @each_case

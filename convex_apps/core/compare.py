@@ -135,6 +135,9 @@ def _row(
         return Row(*names, "too large")
     except InputError:
         return Row(*names, "not applicable")
-    proof = dispatch.finish(model, run).certificate
+    result = dispatch.finish(model, run)
+    proof = result.certificate
+    if proof.optimal and result.solver.startswith(f"{solver}+"):
+        names = (result.solver, names[1])
     status, claimed = run.claims[-1] if run.claims else ("", math.nan)
     return Row(*names, status, claimed, proof.lower, proof.upper, proof.gap, proof.optimal, run.seconds)

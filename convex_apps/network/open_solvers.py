@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import copy
 import dataclasses
+from collections.abc import Iterator
 from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING
@@ -89,10 +90,14 @@ def solve(model: NetworkUtility, run: Run[NetworkCandidate], name: str, form: Fo
                     part, run, partial(_level, solver, part.data, fair_shares(part.data)), 1e3 * solver.accuracy
                 )
         else:
-            for solver in solvers:
-                _rounds(solver, part)
             if ((np.abs(data.alpha - 1) < NEARLY_LOG) & (data.alpha != 1)).any():
-                _rounds(dataclasses.replace(solvers[0], snap=True), part)
+                solvers.append(dataclasses.replace(solvers[0], snap=True))
+            # The solver has every chance to close the gap alone before it shares the credit with our Newton steps.
+            answers = [answer for solver in solvers for answer in _rounds(solver, part)]
+            run.solver = f"{name}+native"
+            for answer in reversed(answers if data.alpha.any() else []):
+                _polish(run, part, answer)
+            run.solver = name
 
 
 def first_round(data: NetworkData) -> Part:
@@ -106,7 +111,8 @@ def _expected(data: NetworkData) -> Floats:
     return fair if data.max_min else np.maximum(data.total(first_guess(data, fair)[0]), data.min_rates)
 
 
-def _rounds(solver: Solver, part: Part) -> None:
+def _rounds(solver: Solver, part: Part) -> Iterator[NetworkCandidate]:
+    """The answer after each round, once the certifier has seen it."""
     d, run = part.data, solver.run
     rates, x, p = _expected(d), d.reservation.floor, np.zeros(d.m)
     free, priced, rescalings = np.ones(d.n, dtype=bool), np.zeros(d.m, dtype=bool), 0
@@ -123,9 +129,9 @@ def _rounds(solver: Solver, part: Part) -> None:
         found = rest.candidate(found)
         x, p = found.path_rates, np.where(priced, fixed, found.prices)
         run.offer(part.candidate(NetworkCandidate(x, p)))
+        yield NetworkCandidate(x, p)
         if not d.alpha.any():
             return
-        _polish(run, part, NetworkCandidate(x, p))
         seen = free & ((spent >= FIXED_PRICE * worth) | (d.alpha <= 1))
         rates = np.where(seen, np.clip(d.total(x), 1e-3 * rates, 1e3 * rates), rates)
         spent = free * d.weights * rates ** (1 - d.alpha)
