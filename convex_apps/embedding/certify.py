@@ -12,6 +12,7 @@ import numpy as np
 from convex_apps.core.certificate import Certificate
 from convex_apps.core.checks import tamed
 from convex_apps.core.errors import InfeasibleError, UnboundedError
+from convex_apps.core.threads import single_blas_thread
 from convex_apps.core.types import Floats
 from convex_apps.embedding.connectivity import connectivity_bound
 from convex_apps.embedding.data import RESOLVED, EmbeddingCandidate, EmbeddingData, components
@@ -129,7 +130,8 @@ def upper_bound(data: EmbeddingData, m: Floats, lower: float, tol: float) -> flo
     unit = power_of_two(float(np.abs(m).max()))
     cost = cost_bound(data, scaled := m / unit)
     # The engines scale their multipliers to lambda_2 = 1, and no lambda_2 exceeds cost / lower.
-    connectivity = connectivity_bound(data, scaled, 1 / unit, cost / lower if lower > 0 else math.inf, tol)
+    with single_blas_thread():  # many small factorizations, for which its threads cost more than they save
+        connectivity = connectivity_bound(data, scaled, 1 / unit, cost / lower if lower > 0 else math.inf, tol)
     if not connectivity > 0:
         return math.inf
     if cost < 0:

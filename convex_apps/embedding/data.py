@@ -112,7 +112,7 @@ class EmbeddingData(Record):
         """The squared length d of each edge, with the relative error of `operations` roundings."""
         if self.points is not None:
             return squared_lengths(self.points, self.edges[:, 0], self.edges[:, 1])
-        return np.asarray(self.lengths) ** 2
+        return np.asarray(np.asarray(self.lengths) ** 2)
 
     @property
     def operations(self) -> int:

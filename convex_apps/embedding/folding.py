@@ -17,7 +17,7 @@ from convex_apps.embedding.data import EmbeddingData
 from convex_apps.linalg.roundoff import error_bound, up
 
 MOST_NODES, MOST_DIMENSIONS, MOST_COLUMNS = 5000, 8, 32  # beyond these, rational arithmetic takes too long
-WIDEST_HINGE = 30  # a graph with wider ones is no chain of rigid parts, and chords would freeze it
+MOST_CHORDS = 1.5  # for each edge. A graph that needs more is no chain of rigid parts, and they would freeze it
 IN_PLACE = 1e-8  # a smaller turn changes the trace by its square
 
 Exact = list[Fraction]
@@ -92,8 +92,9 @@ def _hinges(data: EmbeddingData) -> tuple[list[int], list[list[int]]] | None:
                     earlier[u].add(v)
                     heapq.heappush(queue, (-len(earlier[u]), u))
     order, hinges = list(place), [list[int]() for _ in range(data.n)]
+    budget = (1 + MOST_CHORDS) * data.m
     for v in order[:0:-1]:
-        if len(earlier[v]) > WIDEST_HINGE:
+        if (budget := budget - len(earlier[v])) < 0:
             return None
         hinges[v] = sorted(earlier[v], key=place.__getitem__)
         earlier[hinges[v][-1]].update(hinges[v][:-1])

@@ -35,7 +35,7 @@ class Table(Space):
         self.matrix, self.n = matrix, len(matrix)
 
     def distances(self, rows: Ints, columns: Ints) -> Floats:
-        return self.matrix[np.ix_(rows, columns)]
+        return np.asarray(self.matrix[np.ix_(rows, columns)])
 
 
 class Cloud(Space):

@@ -38,7 +38,7 @@ def unfolding(result: EmbeddingResult, ax: Axes) -> None:
 
 def spectrum(result: EmbeddingResult, ax: Axes) -> None:
     """The share of the trace on each principal axis, before and after."""
-    series = [("unfolded", result.spectrum, {"color": BLUE})]
+    series: list[tuple[str, Floats, dict[str, Any]]] = [("unfolded", result.spectrum, {"color": BLUE})]
     if (X := result.data.points) is not None:
         before = np.linalg.svd(X - X.mean(axis=0), compute_uv=False) ** 2
         series.insert(0, ("input", before, {"color": "white", "edgecolor": INK, "hatch": "////", "linewidth": 0.6}))
@@ -62,7 +62,7 @@ def images(result: EmbeddingResult, ax: Axes) -> None:
     cell = float(np.ptp(Y, axis=0).max()) / THUMBNAILS or 1.0
     cells = np.round(Y / cell)
     order = np.argsort(np.linalg.norm(Y / cell - cells, axis=1), kind="stable")
-    ax.scatter(*Y.T, color=SKY, s=float(np.clip(3000 / len(Y), 1, 12)), linewidths=0, rasterized=len(Y) > MANY)
+    ax.scatter(Y[:, 0], Y[:, 1], float(np.clip(3000 / len(Y), 1, 12)), SKY, linewidths=0, rasterized=len(Y) > MANY)
     shown: list[int] = []
     for k in order[np.sort(np.unique(cells[order], axis=0, return_index=True)[1])]:
         if not shown or np.abs(Y[shown] - Y[k]).max(axis=1).min() >= 0.8 * cell:
@@ -97,9 +97,9 @@ def _draw(result: EmbeddingResult, X: Floats, ax: Any, *, edges: bool) -> None:
     if edges and result.data.m:
         lines, add = (Line3DCollection, ax.add_collection3d) if solid else (LineCollection, ax.add_collection)
         width = float(np.clip(12 / np.sqrt(n), 0.2, 1.2))
-        add(lines(X[result.edges], colors=GREY, linewidths=width, linestyles="-", zorder=1, rasterized=n > MANY))
+        add(lines(list(X[result.edges]), colors=GREY, linewidths=width, linestyles="-", zorder=1, rasterized=n > MANY))
         if len(result.links):
-            add(lines(X[result.links], colors=RED, linewidths=1.6, linestyles="--", zorder=3, label="added link"))
+            add(lines(list(X[result.links]), colors=RED, linewidths=1.6, linestyles="--", zorder=3, label="added link"))
             ax.legend()
     style = {"depthshade": False} if solid else {}
     size = float(np.clip(6000 / n, 1, 28))

@@ -94,7 +94,7 @@ def test_mixtures_meet_both_limits_exactly():
     rng = np.random.default_rng(0)
     for _ in range(2000):
         slack = float(rng.choice([0, 1, 0.1, 10 ** rng.uniform(-17, 0)]))
-        least, most = np.sort(np.abs(1 + 10 ** rng.uniform(-15, 2) * rng.normal(size=2)) + [0, 1e-15])
+        least, most = np.sort(np.abs(1 + 10 ** rng.uniform(-15, 2) * rng.normal(size=2)))
         a, b = map(Fraction, mixture(float(least), float(most) * (1 + 1e-15), slack))
         assert a >= 0 and b >= 0
         assert 1 - Fraction(slack) <= a * Fraction(least) + b and a * Fraction(most) + b <= 1

@@ -7,6 +7,7 @@ definite throughout, so every iterate gives an upper bound.
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import scipy.sparse as sp
@@ -45,6 +46,9 @@ def iterates(frame: Frame, tick: Callable[[], None]) -> Iterator[Iterate]:
     def laplacian(f: Floats) -> Sparse:
         return sp.csr_array(A.T @ (sp.diags_array(f) @ A))
 
+    def slack(f: Floats, df: Floats, t: float) -> Floats:
+        return np.asarray(laplacian(f + t * df).toarray() - C)
+
     def stretches(X: Floats) -> Floats:
         return np.asarray(A.multiply(A @ X).sum(axis=1))
 
@@ -54,7 +58,7 @@ def iterates(frame: Frame, tick: Callable[[], None]) -> Iterator[Iterate]:
     X = START * mu * _inverse(Lz)
     Lx = _cholesky(X)
     box = Limits.around(f, 1 - frame.floor, START * mu) if 1 - frame.floor > THIN else None
-    M = np.empty((m, m))
+    M, ridges = np.empty((m, m)), list(RIDGES)
     for _ in range(ITERATIONS):
         q = stretches(X)
         error = max(q.max() - 1, frame.floor - q.min(), 0)
@@ -63,7 +67,9 @@ def iterates(frame: Frame, tick: Callable[[], None]) -> Iterator[Iterate]:
         count = n + (0 if box is None else 2 * m)
         mu = (np.vdot(X, Z) + (0 if box is None else box.products.sum())) / count
         compliance = np.zeros(m) if box is None else 1 / box.stiffness
-        _factor_schur(M, A, X, inverse, compliance, tick)
+        while not _factor_schur(M, A, X, inverse, ridges[0], compliance, tick):
+            if not (ridges := ridges[1:]):
+                return
 
         R, target = np.zeros_like(X), np.zeros((2, m))
         for corrector in (False, True):
@@ -91,25 +97,23 @@ def iterates(frame: Frame, tick: Callable[[], None]) -> Iterator[Iterate]:
             if box is not None:
                 target = centre - step.products
         share = 0.9 + 0.09 * min(primal, dual, 1)
-        primal, Lx = _advance(lambda t, X=X, dX=dX: X + t * dX, min(1, share * primal))
-        dual, Lz = _advance(lambda t, f=f, df=df: laplacian(f + t * df).toarray() - C, min(1, share * dual))
+        primal, Lx = _advance(partial(_along, X, dX), min(1, share * primal))
+        dual, Lz = _advance(partial(slack, f, df), min(1, share * dual))
         X, f = X + primal * dX, f + dual * df
         if box is not None:
             box = box.moved(step, primal, dual)
 
 
-def _factor_schur(M: Floats, A: Sparse, X: Floats, inverse: Floats, extra: Floats, tick: Callable[[], None]) -> None:
-    """Overwrite the lower triangle of M with the Cholesky factor of the Schur matrix."""
-    m = len(M)
-    for ridge in RIDGES:
-        for low in range(0, m, PANEL // 8):
-            rows, below = A[low : (high := low + PANEL // 8)], A[low:]
-            np.multiply(below @ (rows @ X).T, below @ (rows @ inverse).T, out=M[low:, low:high])
-            tick()
-        np.fill_diagonal(M, (1 + ridge) * M.diagonal() + extra)
-        if _blocked_cholesky(M, tick):
-            return
-    raise np.linalg.LinAlgError("rounding error stopped the interior-point method")
+def _factor_schur(
+    M: Floats, A: Sparse, X: Floats, inverse: Floats, ridge: float, extra: Floats, tick: Callable[[], None]
+) -> bool:
+    """Overwrite the lower triangle of M with the Cholesky factor of the Schur matrix, if rounding allows."""
+    for low in range(0, len(M), PANEL // 8):
+        rows, below = A[low : (high := low + PANEL // 8)], A[low:]
+        np.multiply(below @ (rows @ X).T, below @ (rows @ inverse).T, out=M[low:, low:high])
+        tick()
+    np.fill_diagonal(M, (1 + ridge) * M.diagonal() + extra)
+    return _blocked_cholesky(M, tick)
 
 
 def _blocked_cholesky(M: Floats, tick: Callable[[], None]) -> bool:
@@ -177,4 +181,8 @@ def _product(P: Floats, Q: Floats) -> Floats:
 
 
 def _symmetric(S: Floats) -> Floats:
-    return (S + S.T) / 2
+    return np.asarray((S + S.T) / 2)
+
+
+def _along(X: Floats, dX: Floats, t: float) -> Floats:
+    return np.asarray(X + t * dX)

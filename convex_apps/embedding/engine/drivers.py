@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from convex_apps.core.run import Run
+from convex_apps.core.run import Finished, Run
 from convex_apps.embedding.certify import NEARLY_EXACT, mixture, trace
 from convex_apps.embedding.data import EmbeddingCandidate, EmbeddingData
 from convex_apps.embedding.engine.candidates import candidate, finished
@@ -27,6 +27,7 @@ START_PATIENCE = 25  # or this many while the shape is still growing, with error
 ROUGH = 0.1
 DIVERGED = 1e3  # errors that have grown by this factor do not come back
 GROWTH = 1.5  # of the rank
+FIRST_SPEED, OVERRUN = 2e10, 0.2  # flops a second until a step has been timed; seconds that one may run late
 STALLS = 3  # so many rises of the rank in a row without progress show that something else is wrong
 REFUSALS = 5  # and so do so many candidates that the certifier cannot close
 
@@ -62,8 +63,8 @@ def follow_low_rank(
     lower, upper, least = -math.inf, math.inf, math.inf
     V, best = state.V, np.zeros(data.m)
     idle = stalls = refusals = 0
+    speed = FIRST_SPEED
     while refusals < REFUSALS:
-        started = run.seconds
         if (cost := frame.cost(forces := state.bound())) < upper:
             upper, best = cost, forces
         a, b = mixture(float(state.stretch.min()), float(state.stretch.max()), slack)
@@ -92,9 +93,13 @@ def follow_low_rank(
                 least = math.inf
                 continue
             state.widen(rank)
+        # A factorization cannot be interrupted, so none is begun that would run far past the time limit.
+        if run.remaining < state.flops / speed - OVERRUN:
+            run.reserve += run.remaining
+            raise Finished
+        started = run.seconds
         state.step(calm=upper - state.trace + state.drift < AIM * allowed <= AIM * (upper - lower))
-        # A factorization cannot be interrupted, and the last certificate takes several smaller ones.
-        run.reserve = max(run.reserve, (run.seconds - started) / 2)
+        speed = state.flops / max(run.seconds - started, 1e-6)
 
 
 def _input_trace(data: EmbeddingData) -> float:

@@ -66,6 +66,11 @@ class LowRank:
         """About the part of the trace that is owed to wrong lengths."""
         return float(np.abs(self.stretch - self._box.stretch) @ np.abs(self._box.forces))
 
+    @property
+    def flops(self) -> float:
+        """Of the next step."""
+        return self._systems.plan(self.V.shape[1]).flops
+
     def bound(self) -> Floats:
         """Dual feasible forces."""
         self.extra = self._bracing.extra(self._box.forces, self.barrier)
