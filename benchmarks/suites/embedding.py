@@ -16,7 +16,7 @@ from benchmarks.harness import Row, isolated, timed
 from convex_apps.linalg.gram import gram_factor
 
 MARGIN = 1.05  # CSDP is stopped once it has taken this much more than the target ratio needs
-PATIENCE = 20.0  # but never sooner than this many seconds
+PATIENCE = 60.0  # but never sooner than this many seconds
 
 
 def roll(n):

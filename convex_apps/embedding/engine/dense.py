@@ -62,10 +62,10 @@ def iterates(frame: Frame, tick: Callable[[], None]) -> Iterator[Iterate]:
     for _ in range(ITERATIONS):
         q = stretches(X)
         error = max(q.max() - 1, frame.floor - q.min(), 0)
-        yield Iterate(np.vstack([np.zeros(n), Lx]), f, float(np.vdot(C, X)), frame.cost(f), float(error))
+        yield Iterate(np.vstack([np.zeros(n), Lx]), f, _inner(C, X), frame.cost(f), float(error))
         inverse, Z = _inverse(Lz), laplacian(f).toarray() - C
         count = n + (0 if box is None else 2 * m)
-        mu = (np.vdot(X, Z) + (0 if box is None else box.products.sum())) / count
+        mu = (_inner(X, Z) + (0 if box is None else box.products.sum())) / count
         compliance = np.zeros(m) if box is None else 1 / box.stiffness
         while not _factor_schur(M, A, X, inverse, ridges[0], compliance, tick):
             if not (ridges := ridges[1:]):
@@ -90,7 +90,7 @@ def iterates(frame: Frame, tick: Callable[[], None]) -> Iterator[Iterate]:
             if corrector:
                 break
             primal, dual = min(primal, 1), min(dual, 1)
-            gap = np.vdot(X + primal * dX, Z + dual * dZ.toarray())
+            gap = _inner(X + primal * dX, Z + dual * dZ.toarray())
             gap += 0 if box is None else box.moved(step, primal, dual).products.sum()
             centre = mu * min(1, max(gap / count / mu, 0) ** max(1, 3 * min(primal, dual) ** 2))
             R = centre * inverse - _symmetric(_product(inverse, dZ @ dX))
@@ -162,7 +162,7 @@ def _reach(L: Floats, D: Floats | Sparse) -> float:
         diagonal.append(Q[k] @ v)
         size = np.linalg.norm(v)
         for _ in range(2):
-            v = v - (Q @ v) @ Q
+            v = v - np.einsum("k,ki", np.einsum("ki,i", Q, v), Q)
         if not np.isfinite(size):
             raise np.linalg.LinAlgError("rounding error stopped the interior-point method")
         if np.linalg.norm(v) <= 1e-10 * size:
@@ -178,6 +178,11 @@ def _inverse(L: Floats) -> Floats:
 def _product(P: Floats, Q: Floats) -> Floats:
     """`P Q` on SciPy's BLAS, whose threads are the ones awake after a factorization."""
     return np.asarray(blas.dgemm(1.0, Q.T, P.T).T)
+
+
+def _inner(P: Floats, Q: Floats) -> float:
+    """Without NumPy's BLAS, whose threads would then spin beside SciPy's."""
+    return float(np.einsum("ij,ij", P, Q))
 
 
 def _symmetric(S: Floats) -> Floats:
