@@ -106,6 +106,8 @@ def test_sweeps(run, write, tmp_path):
     assert len(list((tmp_path / "saved").iterdir())) == 2 and (tmp_path / "all.csv").read_text().count("\n") == 4
     code, out, _ = run("solve soft-margin-svm t.csv --sweep C=0.1,10 --jobs 1")
     assert code == 0 and "t.csv C=0.1" in out and "t.csv C=10" in out
+    report = json.loads(run("solve soft-margin-svm t.csv --sweep C=-1,1 --jobs 1 --json")[1])
+    assert [row["status"] for row in report["models"]] == ["bad input", "optimal"]
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -38,6 +38,7 @@ def svm_data(X: Any, y: Any, kernel: Any, intercept: bool, C: float, sample_weig
     points, signs, classes, features = inputs.sample(X, y)
     if isinstance(kernel, Precomputed):
         points, features = inputs.symmetric("X", points), None
+    inputs.require_same_rows("sample_weight", sample_weight, X)
     weights = None if sample_weight is None else checks.per_item("sample_weight", sample_weight, len(signs))
     return SVMData(points, signs, classes, features, as_kernel(kernel), intercept, C, weights)
 
@@ -72,7 +73,7 @@ class SVMBase(Model[SVMData, ClassifierCandidate, SVMResult]):
         if b and not data.intercept:
             raise InputError(f"b is {b:g}, but this model has no intercept; leave b out, or set intercept=True.")
         if weights is not None:
-            weights = checks.floats(name, weights, (data.width,))
+            weights = inputs.by_feature(name, weights, data.width, data.features if data.linear else None)
         if multipliers is None:
             solved = self._solved(tol).candidate
             multipliers, weights = solved.multipliers, solved.weights if weights is None else weights
@@ -160,7 +161,7 @@ class NormBallBase(Model[NormBallData, ClassifierCandidate, NormBallResult]):
         """Grade somebody else's w, multipliers or both. A missing side is solved for."""
         given = {}
         if w is not None:
-            given["weights"] = checks.floats("w", w, (self.data.width,))
+            given["weights"] = inputs.by_feature("w", w, self.data.width, self.data.features)
         if multipliers is not None:
             given["multipliers"] = checks.floats("multipliers", multipliers, (self.data.n,))
         rest = self._trivial() if len(given) == 2 else self._solved(tol).candidate

@@ -21,12 +21,32 @@ def sample(X: Any, y: Any) -> tuple[Matrix, Floats, NDArray[Any], Features]:
     matrix = points(X)
     if 0 in matrix.shape:
         raise InputError(f"X has shape {matrix.shape}; give at least two rows and one column.")
+    require_same_rows("y", y, X)
     return matrix, *labels(y, matrix.shape[0]), tuple(X.columns) if hasattr(X, "columns") else None
 
 
+def require_same_rows(name: str, values: Any, X: Any) -> None:
+    """Rows are paired by place, as in scikit-learn. Where pandas would pair them otherwise, neither is safe."""
+    labelled = hasattr(values, "iloc") and hasattr(X, "iloc")
+    if labelled and not values.index.equals(X.index) and set(values.index) == set(X.index):
+        raise InputError(
+            f"{name} has the row labels of X in another order; pass {name}.loc[X.index] to pair them by label, or "
+            f"{name}.to_numpy() to pair them by place."
+        )
+
+
+def by_feature(name: str, values: Any, width: int, features: Features) -> Floats:
+    """A number for each feature; a series or a mapping that names the features is put in their order."""
+    if features is not None and hasattr(values, "keys") and set(values.keys()) == set(features):
+        values = [values[feature] for feature in features]
+    return checks.floats(name, values, (width,))
+
+
 def points(X: Any) -> Matrix:
-    if getattr(X, "ndim", 2) == 1:
-        raise InputError(f"X has shape {X.shape}; give a row for each point, as X.reshape(-1, 1) does for one feature.")
+    if getattr(X, "ndim", 2) == 1 or (isinstance(X, list | tuple) and X and np.isscalar(X[0])):
+        raise InputError(
+            f"X has shape {getattr(X, 'shape', None) or (len(X),)}; give a row for each point, as X.reshape(-1, 1) does for one feature."
+        )
     try:
         return checks.matrix("X", X)
     except InputError:
@@ -75,6 +95,8 @@ def linear_scores(X: Matrix, w: Floats, b: float) -> Floats:
 def labels(y: Any, count: int) -> tuple[Floats, NDArray[Any]]:
     try:
         values = np.asarray(y)
+        if values.dtype.kind == "U" and isinstance(y, list | tuple) and values.tolist() != list(y):
+            values = np.array(y, dtype=object)  # NumPy has made text of numbers, NaN among them
     except ValueError as error:
         raise InputError(f"y must hold one label for each row of X: {error}") from None
     if values.shape not in ((count,), (count, 1)):

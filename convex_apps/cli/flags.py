@@ -78,15 +78,20 @@ def described(arguments: argparse.Namespace, grids: Iterable[str] = ()) -> dict[
     if isinstance(flags.get("demands"), str) and flags["demands"] != "all":
         flags["demands"] = str(Path(flags["demands"]).absolute())
     axes = [_axis(grid) for grid in grids]
+    if len({axis[0][0] for axis in axes}) < len(axes):
+        raise InputError("--sweep names one option twice; list all its values at once.")
     models: dict[str, ModelFile | InputError] = {}
     for file in files if first in KINDS else arguments.models:
         try:
             bases = _data_models(first, file) if first in KINDS else {file: ModelFile.read(file)}
-            for (name, base), point in itertools.product(bases.items(), itertools.product(*axes)):
-                settings = {**base.settings, **flags, **dict(point)}
-                models[" ".join([name, *(f"{k}={v}" for k, v in point)])] = dataclasses.replace(base, settings=settings)
         except InputError as error:
-            models[file] = error
+            bases, models[file] = {}, error
+        for (name, base), point in itertools.product(bases.items(), itertools.product(*axes)):
+            name = " ".join([name, *(f"{key}={item}" for key, item in point)])
+            try:
+                models[name] = dataclasses.replace(base, settings={**base.settings, **flags, **dict(point)})
+            except InputError as error:
+                models[name] = error
     return models
 
 

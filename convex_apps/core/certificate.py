@@ -31,7 +31,7 @@ class Certificate(Record):
         upper = float(self.upper) if math.isfinite(self.upper) else math.inf
         scale = max(abs(lower), abs(upper)) if math.isnan(self.scale) else float(self.scale)
         residuals = {name: float(value) for name, value in self.residuals.items()}
-        self.__dict__.update(lower=lower, upper=upper, scale=scale, residuals=residuals)
+        self.__dict__.update(lower=lower, upper=upper, tol=float(self.tol), scale=scale, residuals=residuals)
 
     @property
     def gap(self) -> float:

@@ -1,7 +1,7 @@
 """A graph as plain arrays, from any of the forms that users have."""
 
 import sys
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -51,9 +51,21 @@ def as_graph(graph: Any, weight: Hashable | None) -> Graph:
     return Graph(graph.nodes, graph.tails.copy(), graph.heads.copy(), weights)
 
 
+def attribute(name: Hashable | None, items: Iterable[Mapping[Any, Any]]) -> Hashable | None:
+    """`name` as the edges or nodes spell it, which may be in another letter case."""
+    found = name
+    for fields in items if isinstance(name, str) else ():
+        if name in fields:
+            return name
+        for key in fields:
+            found = key if str(key).lower() == str(name).lower() else found
+    return found
+
+
 def _from_networkx(graph: Any, weight: Hashable | None) -> Graph:
     index = {node: k for k, node in enumerate(graph)}
     edges = list(graph.edges(data=True))
+    weight = attribute(weight, (fields for _, _, fields in edges))
     if weight not in (None, "weight") and edges and not any(weight in fields for _, _, fields in edges):
         raise InputError(f"No edge has the attribute {weight!r}; name another, or pass weight=None.")
     values = [fields.get(weight, 1.0) for _, _, fields in edges]
@@ -70,6 +82,8 @@ def _from_networkx(graph: Any, weight: Hashable | None) -> Graph:
 def _from_adjacency(graph: Any) -> Graph:
     if not sp.issparse(graph) and not isinstance(graph, list | tuple) and not hasattr(graph, "__array__"):
         raise InputError(f"graph must be a networkx graph or an adjacency matrix, not {type(graph).__name__}.")
+    if isinstance(graph, list | tuple) and graph and isinstance(graph[0], tuple):
+        raise InputError("graph looks like a list of edges; pass networkx.Graph(edges), or an array for a matrix.")
     nodes: Names | None = None
     if hasattr(graph, "columns") and hasattr(graph, "loc"):
         nodes = tuple(graph.index.tolist())

@@ -1,18 +1,23 @@
 """Checking what a saved result claims, with the certifier alone."""
 
+import dataclasses
 import math
 import os
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from convex_apps.core import text
 from convex_apps.core.certificate import Certificate
 from convex_apps.core.errors import InputError
-from convex_apps.core.result import Result
+from convex_apps.core.model import TOL, Model
+from convex_apps.core.result import Candidate, Result
 from convex_apps.core.saving import DAMAGE_OR_EXCESS, load_result
 
 # Repairing a repaired point, perhaps with another BLAS, moves its bounds by less than this share of the scale.
 REPEATABILITY = 1e-9
+MOVEMENT = 1e-7  # and each of its entries by less than this share
 
 
 @dataclass(frozen=True, repr=False)
@@ -41,9 +46,11 @@ def verify(result: Result[Any, Any] | str | os.PathLike[str], model: Any = None)
     """Recompute the bounds of a result or a saved one. Given `model`, check too that it is about that problem."""
     if not isinstance(result, Result):
         result = load_result(result)
+    if not isinstance(model, Model | None):
+        raise InputError(f"model must be a model, such as ca.load(path) gives, not {type(model).__name__}.")
     try:
         claimed = result.certificate
-        proved = result.certifier(result.data, result.candidate, claimed.tol)[1]
+        repaired, proved = result.certifier(result.data, result.candidate, TOL.check("tol", claimed.tol))
     except InputError:
         raise
     except DAMAGE_OR_EXCESS as error:
@@ -54,12 +61,24 @@ def verify(result: Result[Any, Any] | str | os.PathLike[str], model: Any = None)
     holds = {
         "its lower bound is not proved": claimed.lower <= proved.lower + slack,
         "its upper bound is not proved": claimed.upper >= proved.upper - slack,
+        "its answer is not feasible as it stands": _unmoved(result.candidate, repaired, slack),
         "its gap is not proved": claimed.gap * (1 + 1e-6) >= proved.gap - 2 * share,
         "it is not proved optimal": not claimed.optimal or (proved.gap >= 0 and not proved.unmet),
         "it leaves out an assumption": len(claimed.assumptions) >= len(proved.assumptions),
         "it is about another problem than the model's": model is None or model.data.fingerprint() == fingerprint,
     }
     return Verification(claimed, proved, fingerprint, tuple(fault for fault, held in holds.items() if not held))
+
+
+def _unmoved(saved: Candidate, repaired: Candidate, slack: float) -> bool:
+    """Whether the bounds belong to the saved arrays, and not only to a repair of them."""
+    for field in dataclasses.fields(saved):
+        before, after = getattr(saved, field.name), getattr(repaired, field.name)
+        if isinstance(after, np.ndarray | float):
+            noise = REPEATABILITY * np.abs(after).max(initial=0) + slack * (field.name in saved.dual_fields)
+            if np.shape(before) != np.shape(after) or not np.allclose(before, after, MOVEMENT, noise):
+                return False
+    return True
 
 
 def _line(proof: Certificate) -> str:

@@ -8,23 +8,27 @@ import pandas as pd
 
 from convex_apps.core.errors import InputError
 from convex_apps.core.graphs import Graph
+from convex_apps.core.text import some
 from convex_apps.core.types import Ints
-from convex_apps.io.layout import is_number
+from convex_apps.io.layout import HeaderTest, is_number
 from convex_apps.io.sheet import Sheet, read_sheet, simplified
 from convex_apps.io.source import PathLike, folded
 
 SOURCE = ("source", "from", "src", "origin", "tail", "node1", "node a", "from node", "FromNodeId", "start")
 TARGET = ("target", "to", "dst", "destination", "head", "node2", "node b", "to node", "ToNodeId", "end", "sink", "dest")
+WEIGHT = ("weight", "weights", "w", "value")
 
 
-def read_pairs(path: PathLike, header: bool | None, sheet: str | None) -> tuple[Sheet, str, str]:
+def read_pairs(path: PathLike, header: bool | HeaderTest | None, sheet: str | None) -> tuple[Sheet, str, str]:
     """The table, and the names of its two node columns: by the usual words, or else the first two."""
     table = read_sheet(path, _names_columns if header is None else header, sheet, verbatim=True)
     if header is None and not table.has_header and len(table.cells) > 1:
-        below = Sheet(table.cells.iloc[1:], False)
-        first = table.cells.iloc[0].fillna("")
-        if not any(map(is_number, first)) and any(map(below.is_numeric, table.cells)):
-            table = read_sheet(path, True, sheet, verbatim=True)
+        below, first = Sheet(table.cells.iloc[1:], False), table.cells.iloc[0].dropna()
+        if not any(map(is_number, first)):
+            if any(map(below.is_numeric, first.index)):
+                table = read_sheet(path, True, sheet, verbatim=True)
+            elif not below.cells.isin(first.tolist()).any(axis=None):
+                raise InputError(f"Line {first.name} may be a header or an edge of its own; set `header` to say which.")
     if table.cells.shape[1] < 2:
         raise InputError("Each row should name two nodes, but the table has one column.")
     source, target = table.find(*SOURCE), table.find(*TARGET)
@@ -55,16 +59,15 @@ def node_codes(table: Sheet, source: str, target: str, exact: bool) -> tuple[tup
 def read_edge_list(path: PathLike, weight: str | None, header: bool | None, sheet: str | None, exact: bool) -> Graph:
     table, source, target = read_pairs(path, header, sheet)
     others = [column for column in table.cells if column not in (source, target)]
-    column = None
-    if weight is not None and (weight != "weight" or table.find(weight)):
-        column = table.column(weight)
-    elif weight is not None and len(others) == 1 and (not table.has_header or table.is_numeric(others[0])):
-        column = others[0]
-    elif weight is not None and others and (not table.has_header or any(map(table.is_numeric, others))):
-        raise InputError(
-            'It has several columns beside the nodes; name one as `weight`, or "none". '
-            'For an adjacency matrix, give the format "matrix".'
-        )
+    column = None if weight is None else table.find(*WEIGHT) if weight == "weight" else table.column(weight)
+    if weight is not None and column is None:
+        if len(others) == 1 and not table.has_header:
+            column = others[0]
+        elif unclear := [other for other in others if not table.has_header or table.is_numeric(other)]:
+            raise InputError(
+                f'{some(unclear)} may hold weights; name one as `weight`, or give weight "none". '
+                'For an adjacency matrix, give the format "matrix".'
+            )
     weights = np.ones(len(table.cells)) if column is None else table.numbers(column)
     return Graph(*node_codes(table, source, target, exact), weights)
 

@@ -10,7 +10,7 @@ import scipy.sparse as sp
 
 from convex_apps.core import checks
 from convex_apps.core.errors import InputError
-from convex_apps.core.graphs import Graph, as_graph
+from convex_apps.core.graphs import Graph, as_graph, attribute
 from convex_apps.core.memory import require_memory
 from convex_apps.core.options import Choice, Flag, Option, options
 from convex_apps.core.types import Floats
@@ -137,7 +137,7 @@ def tidied(graph: Graph, node_weights: Floats | None, complement: bool) -> FileG
 
 
 def node_attribute(graph: Any, name: str | None) -> Floats | None:
-    values = dict(graph.nodes(data=name)) if name else {}
+    values = dict(graph.nodes(data=attribute(name, graph.nodes.values()))) if name else {}
     lacking = [node for node, value in values.items() if value is None]
     if name is None or (name == "weight" and len(lacking) == len(values)):
         return None

@@ -4,10 +4,13 @@ import csv
 import io
 import re
 from collections import Counter
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, pairwise
 
 from convex_apps.core.errors import InputError
+
+HeaderTest = Callable[[Sequence[str]], bool]
 
 SAMPLE_LINES = 200
 SEPARATORS = ("\t", ";", ",", "|", " ")  # the rarer a character is inside cells, the earlier it comes
@@ -26,7 +29,8 @@ def is_number(cell: str) -> bool:
     return NUMBER.fullmatch(cell) is not None
 
 
-def sniff(text: str) -> Layout:
+def sniff(text: str, is_header: HeaderTest) -> Layout:
+    """`is_header` recognizes a header by its words, which an all-text table needs."""
     lines = enumerate(match[0] for match in re.finditer(r".*\n|.+", text))
     filled = ((number, line) for number, line in lines if re.search(r'[^\s;,|"]', line))
     sample = list(islice(filled, SAMPLE_LINES))
@@ -40,7 +44,8 @@ def sniff(text: str) -> Layout:
         separator = " "  # no cell is empty or holds a blank, and this also reads lines that mix blanks with tabs
     rows = splits[separator]
     width = _usual_width(rows)
-    start = next((k for k, row in enumerate(rows) if not _is_title(row, rows[k + 1 : k + 4], width)), 0)
+    spaced = [after - before > 1 for (before, _), (after, _) in pairwise(sample)] + [False]
+    start = next((k for k in range(len(rows)) if not _is_title(rows[k : k + 6], spaced[k], width, is_header)), 0)
     if any("," in cell and is_number(cell) for row in rows[start:] for cell in row):
         edge = f'["\\s{re.escape(separator)}]'
         if grouped := re.search(rf"{edge}(-?[1-9]\d{{0,2}}(?:\.\d{{3}})+)(?:{edge}|$)", text):
@@ -78,12 +83,15 @@ def _evenness(rows: list[list[str]]) -> float:
     return 1.0 if sum(_length(row) == width for row in rows) * 2 >= len(rows) else 0.5
 
 
-def _is_title(row: list[str], following: list[list[str]], width: int) -> bool:
-    """A short row that starts with text is a title, if it is one cell or a header is still to come."""
+def _is_title(rows: list[list[str]], spaced: bool, width: int, is_header: HeaderTest) -> bool:
+    """Whether the first of these rows stands above the table. In doubt it is a row, and its faults are reported."""
+    row, *following = rows
     filled = [cell for cell in row if cell]
-    if not filled or not following or is_number(filled[0]):
+    if not filled or not following or is_number(filled[0]) or _length(row) == width:
         return not filled
-    if _length(row) == width:
-        return False
-    header_follows = any(_length(other) == width and not any(map(is_number, other)) for other in following)
-    return (len(filled) == 1 and width > 2) or header_follows or not any(map(is_number, filled[1:2]))
+    for header, below in pairwise([*following, []]):
+        worded = _length(header) == width and not any(map(is_number, header))
+        if worded and (any(map(is_number, below)) or is_header(header)):
+            return True
+    prose = len(filled) == 1 and " " in filled[0]
+    return not any(map(is_number, filled[1:2])) and (spaced or prose or all(map(is_number, following[0][:2])))

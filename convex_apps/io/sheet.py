@@ -3,7 +3,7 @@
 import io
 import re
 import zipfile
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Hashable
 from dataclasses import dataclass
 
 import numpy as np
@@ -56,6 +56,9 @@ class Sheet:
             return True
         cells = cells.iloc[:: len(cells) // 1000 + 1]
         cells = cells[~cells.str.lower().isin([*MISSING, "na"])]
+        units = cells.str.extract(r"^[-+]?\d[\d.,]*\s?([^\W\d][\w/]*)$")[0]
+        if units.notna().all() and units.nunique() == 1 and cells.nunique() > 2:
+            return True  # measurements with their unit
         return bool(
             cells.str.fullmatch(r"[-+\N{MINUS SIGN}$€£(]*[\d.,'\s]*\d[.,]?(?:[eE][-+]?\d+)?[\s%€)]*").mean() > 0.5
         )
@@ -92,7 +95,7 @@ def simplified(name: Hashable) -> str:
 
 def read_sheet(
     path: PathLike,
-    header: bool | Callable[[Sequence[str]], bool] | None = None,
+    header: bool | layout.HeaderTest | None = None,
     sheet: str | None = None,
     *,
     verbatim: bool = False,
@@ -103,7 +106,7 @@ def read_sheet(
     """
     text = _workbook_as_text(path, sheet) if suffix(path) in (".xlsx", ".xlsm") else read_text(path)
     text = COMMENT.sub("", text) if any(mark in text for mark in ("#", "%", "sep=")) else text
-    found, content = layout.sniff(text), text.encode()
+    found, content = layout.sniff(text, header if callable(header) else lambda row: header is True), text.encode()
     del text
     top = _parse(content, found, found.skipped, True, layout.SAMPLE_LINES)
     first = top.iloc[0].fillna("").tolist()

@@ -83,7 +83,7 @@ def read_demands(path: PathLike, nodes: Iterable[Hashable]) -> pd.DataFrame:
     loose = {folded(name): node for name, node in exact.items()}
     known = (loose if len(loose) == len(exact) else {}) | exact
     with reading(path):
-        table, source, target = read_pairs(path, None, None)
+        table, source, target = read_pairs(path, lambda row: not any(folded(cell) in loose for cell in row[:2]), None)
         columns: dict[str, Any] = {}
         for side, column in (("source", source), ("target", target)):
             columns[side] = []

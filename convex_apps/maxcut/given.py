@@ -3,6 +3,7 @@
 import dataclasses
 from collections.abc import Callable
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from convex_apps.core import checks
@@ -22,6 +23,11 @@ def completed(
 ) -> MaxCutCandidate:
     if vectors is None and y is None:
         raise InputError("certify needs vectors, multipliers or both; to have them found, call solve().")
+    if vectors is not None:
+        flat = (
+            np.asarray(vectors, dtype=object).ndim == 1 if isinstance(vectors, list | tuple) else np.ndim(vectors) == 1
+        )
+        vectors = checks.floats("vectors", vectors, (data.n,))[:, None] if flat else vectors  # a cut, as signs
     if (rows is None) != (m is None) or (y is None and m is not None):
         raise InputError("Give triangles and triangle_multipliers together, and with multipliers.")
     if y is not None:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
+from difflib import get_close_matches
 from typing import Any
 
 import numpy as np
@@ -42,11 +43,13 @@ def read_demands(demands: Any, index: Mapping[Hashable, int]) -> Demands:
 
 
 def _from_table(table: Any, index: Mapping[Hashable, int]) -> Demands:
-    """Other columns are the user's own business, unless one is a known column's plural."""
+    """Other columns are the user's own business, unless one is a known column's plural or near miss."""
     columns = {}
     for place, label in enumerate(table.columns):
-        name = str(label).strip().lower()
+        name = "_".join(str(label).lower().replace("-", " ").split())
         name = name.removesuffix("s") if name.removesuffix("s") in COLUMNS else name
+        if name not in COLUMNS and get_close_matches(name, COLUMNS, cutoff=0.8):
+            raise unknown("column of demands:", label, COLUMNS)
         if name in columns and name in (*COLUMNS, "source", "target", "name"):
             raise InputError(f"demands has two columns for {name!r}; keep one.")
         columns[name] = table.iloc[:, place]

@@ -144,11 +144,11 @@ class NetworkUtility(Model[NetworkData, NetworkCandidate, NetworkResult]):
         d = self.data
         given: dict[str, Any] = {}
         if prices is not None:
-            given["prices"] = inputs.prices(prices, d.m)
+            given["prices"] = inputs.prices(prices, d)
         if path_rates is not None:
             given["path_rates"] = checks.floats("path_rates", path_rates, (d.routing.shape[1],))
         elif rates is not None:
-            given["path_rates"] = checks.floats("rates", rates, (d.n,))[d.owner]
+            given["path_rates"] = inputs.by_name("rates", rates, np.full(d.n, np.nan), lambda: d.flows)[d.owner]
         split = d.multipath and path_rates is None
         if len(given) == 2 and not split and not (d.multipath and d.max_min):
             return self._grade(NetworkCandidate(given["path_rates"], given["prices"]), tol)

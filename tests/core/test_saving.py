@@ -83,3 +83,11 @@ def test_damaged_newer_and_pickled_files_are_refused(result, tmp_path):
     (tmp_path / "r").write_bytes((tmp_path / "r").read_bytes()[:-40])
     with pytest.raises(ca.InputError, match="damaged"):
         ca.load_result(tmp_path / "r")
+
+
+def test_verify_refuses_an_answer_that_only_its_repair_would_earn():
+    result = ca.NetworkUtility([[1, 1, 0], [1, 0, 1]], [1, 1]).solve()
+    inflated = dataclasses.replace(result.candidate, path_rates=100 * result.path_rates)
+    assert "not feasible" in repr(ca.verify(dataclasses.replace(result, candidate=inflated)))
+    with pytest.raises(ca.InputError, match="tol must be"):
+        ca.verify(dataclasses.replace(result, certificate=dataclasses.replace(result.certificate, tol=1e9)))

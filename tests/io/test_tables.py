@@ -67,6 +67,7 @@ def test_gzip_and_workbooks(write, tmp_path):
         (CLEAN + "1,red,2,no\n" * 300 + "1,red,2,no,9\n", "line 305"),
         ("1,2\n" + "3,4,0\n5,6,1\n", "Line 1, column 3"),
         ("a;b;c\n1,5;2.000;x\n2,5;30;y\n", "Line 2: beside decimal commas"),
+        ("mass,class\n2kg,a\n3kg,b\n4kg,a\n", "'2kg' is not a plain number"),
         ("a,b,c\n", "no rows"),
         ("", "no rows"),
         (CLEAN.encode("utf-16"), "UTF-8"),
