@@ -44,9 +44,7 @@ def by_feature(name: str, values: Any, width: int, features: Features) -> Floats
 
 def points(X: Any) -> Matrix:
     if getattr(X, "ndim", 2) == 1 or (isinstance(X, list | tuple) and X and np.isscalar(X[0])):
-        raise InputError(
-            f"X has shape {getattr(X, 'shape', None) or (len(X),)}; give a row for each point, as X.reshape(-1, 1) does for one feature."
-        )
+        raise InputError("X has one dimension; give a row for each point, as X.reshape(-1, 1) does for one feature.")
     try:
         return checks.matrix("X", X)
     except InputError:

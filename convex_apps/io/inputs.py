@@ -64,8 +64,8 @@ def _classifier(request: Request) -> Any:
     if isinstance(y, np.ndarray) and len(classes := np.unique(y)) > 2:
         raise InputError(
             f"The labels have {len(classes):,} classes ({some(classes.tolist())}), and a classifier takes two. "
-            "Name the class column with the option `label`, or one class with `positive`; if the first is a column's name, "
-            "set `header`."
+            "Name the class column with the option `label`, or one class with `positive`; "
+            "if one is a column's name, set `header`."
         )
     if isinstance(column := given.get("sample_weight"), str):
         if column not in getattr(X, "columns", ()):
