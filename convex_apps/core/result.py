@@ -125,21 +125,17 @@ class Result(Record, ABC, Generic[D, C]):
         proof = self.certificate
         verdict = "optimal" if proof.optimal else "NOT proved optimal"
         gap = f"{proof.gap:.1e}" if math.isfinite(proof.gap) else "infinite"
-        repairs = ", ".join(f"{name} {value:.2g}" for name, value in proof.residuals.items() if value > proof.tol)
+        residuals = proof.residuals if self.solver == "given" else {}
         facts = {
             "bounds": text.interval(proof.lower, proof.upper),
             "gap": f"{gap}: {verdict} at tolerance {proof.tol:g}",
-            **({"unmet": "; ".join(proof.unmet)} if proof.unmet else {}),
-            **({"assumes": "; ".join(proof.assumptions)} if proof.assumptions else {}),
-            **(
-                {"repair": f"all this is after repair; as given, {repairs}"}
-                if self.solver == "given" and repairs
-                else {}
-            ),
+            "unmet": "; ".join(proof.unmet),
+            "assumes": "; ".join(proof.assumptions),
+            "as given": ", ".join(f"{name} {value:.2g}" for name, value in residuals.items() if value > proof.tol),
             **self._facts(),
             "solver": self.solver + (f", {self.seconds:.2g} s" if timed else ""),
         }
-        return text.block(self._title(), facts)
+        return text.block(self._title(), {name: fact for name, fact in facts.items() if fact})
 
     def __repr__(self) -> str:
         return self.summary()
