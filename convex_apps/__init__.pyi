@@ -1,3 +1,10 @@
+from .classification import kernels as kernels
+from .classification.estimator import CertifiedSVC as CertifiedSVC
+from .classification.lift import radial_lift as radial_lift
+from .classification.model import HardMarginSVM as HardMarginSVM
+from .classification.model import NormBallClassifier as NormBallClassifier
+from .classification.model import SoftMarginSVM as SoftMarginSVM
+from .classification.perceptron import perceptron as perceptron
 from .core.certificate import Certificate as Certificate
 from .core.compare import compare as compare
 from .core.errors import InfeasibleError as InfeasibleError
@@ -7,24 +14,11 @@ from .core.errors import NotOptimalWarning as NotOptimalWarning
 from .core.errors import UnboundedError as UnboundedError
 from .core.model import Model as Model
 from .core.result import Result as Result
+from .core.saving import load_result as load_result
+from .core.verification import verify as verify
 from .embedding.estimator import MaximumVarianceUnfolding as MaximumVarianceUnfolding
 from .embedding.model import SemidefiniteEmbedding as SemidefiniteEmbedding
 from .independent_set.model import IndependentSet as IndependentSet
-from .maxcut.model import MaxCut as MaxCut
-from .maxcut.quadratic import QUBO as QUBO
-from .maxcut.quadratic import Ising as Ising
-from .network.model import NetworkUtility as NetworkUtility
-
-__version__: str
-from .classification import kernels as kernels
-from .classification.lift import radial_lift as radial_lift
-from .classification.estimator import CertifiedSVC as CertifiedSVC
-from .classification.model import HardMarginSVM as HardMarginSVM
-from .classification.model import NormBallClassifier as NormBallClassifier
-from .classification.model import SoftMarginSVM as SoftMarginSVM
-from .classification.perceptron import perceptron as perceptron
-from .core.saving import load_result as load_result
-from .core.verification import verify as verify
 from .io.graphs import read_graph as read_graph
 from .io.graphs import read_graphs as read_graphs
 from .io.modelfile import load as load
@@ -32,4 +26,10 @@ from .io.tables import read_examples as read_examples
 from .io.tables import read_points as read_points
 from .io.topologies import read_demands as read_demands
 from .io.topologies import read_topology as read_topology
+from .maxcut.model import MaxCut as MaxCut
+from .maxcut.quadratic import QUBO as QUBO
+from .maxcut.quadratic import Ising as Ising
+from .network.model import NetworkUtility as NetworkUtility
 from .sweep import solve_many as solve_many
+
+__version__: str
