@@ -79,15 +79,14 @@ def _network(data: Any) -> Statement:
 
 def _embedding(data: Any) -> Statement:
     length, share = "B_{ii} + B_{jj} - 2 B_{ij}", f"{1 - data.slack:g}"
-    lengths, cost, sign = [f"{length} = d_{{ij}}"], "m_{ij} d_{ij}", []
+    lengths, cost = [f"{length} = d_{{ij}}"], "m_{ij} d_{ij}"
     if data.slack > 0:
         lengths = [rf"{length} \leq d_{{ij}}", *[rf"{length} \geq {share}\, d_{{ij}}"] * (data.slack < 1)]
-        cost, sign = (
-            (cost, [r"m \geq 0"]) if data.slack == 1 else (rf"\max(m_{{ij}}, {share}\, m_{{ij}})\, d_{{ij}}", [])
-        )
+    if 0 < data.slack < 1:
+        cost = rf"\max(m_{{ij}}, {share}\, m_{{ij}})\, d_{{ij}}"
     return Statement(
         ("maximize", r"\mathrm{tr}\, B", *lengths, r"B \mathbf{1} = 0,\ B \succeq 0"),
-        ("minimize", rf"\Sigma_{{ij}}\, {cost}", r"\lambda_2(L_m) \geq 1", *sign),
+        ("minimize", rf"\Sigma_{{ij}}\, {cost}", r"\lambda_2(L_m) \geq 1", *[r"m \geq 0"] * (data.slack == 1)),
         "B is the Gram matrix of the new points. Each pair ij of neighbours has a squared length d and a multiplier "
         "m, and L is the Laplacian that has the multipliers as weights.",
     )
