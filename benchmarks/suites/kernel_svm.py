@@ -1,7 +1,8 @@
 """RBF SVMs against scikit-learn's SVC and scikit-learn-intelex.
 
-Each peer has all cores, a 4 GB cache, the quicker of dense and sparse input, and the loosest power of ten as `tol` at
-which the certifier passes its answer at 1e-6. Where none passes, it has the first from which the gap stops falling.
+Each peer has all cores, a 4 GB cache, and the loosest power of ten as `tol` at which the certifier passes its answer at
+1e-6. On w8a, SVC's gap stays at 2e-5 from tol 1e-5 down. SVC has the quicker of dense and sparse input. intelex has
+dense input: on sparse input it takes about as long, and its support vectors do not pass the certifier.
 """
 
 import time
@@ -16,8 +17,8 @@ from benchmarks.harness import Row, isolated, timed
 
 # name: C, gamma, test file, and each peer's tol and input
 LARGE = {
-    "a9a": (1, 0.05, "a9a.t", {"intelex": (1e-5, "dense"), "SVC": (1e-5, "sparse")}),
-    "w8a": (10, 0.02, None, {"intelex": (1e-6, "dense"), "SVC": (1e-6, "sparse")}),
+    "a9a": (1, 0.05, "a9a.t", {"intelex": (1e-5, "dense"), "SVC": (1e-5, "dense")}),
+    "w8a": (10, 0.02, None, {"intelex": (1e-6, "dense"), "SVC": (1e-5, "sparse")}),
     "phishing": (10, 0.1, None, {"intelex": (1e-4, "dense"), "SVC": (1e-4, "dense")}),
 }
 TARGETS = {"intelex": 2, "SVC": 10}

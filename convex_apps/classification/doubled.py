@@ -100,7 +100,7 @@ def _exp(high: Floats, low: Floats, work: Floats) -> None:
     for i in range(len(high)):
         exponent = (high[i], low[i]) if high[i] > -VANISHING else (-VANISHING, 0.0)
         k = np.rint(exponent[0] / LN2[0])
-        r[i], r_low[i] = _add(*exponent, *_times(-k, 0.0, *LN2))
+        r[i], r_low[i] = _add(exponent[0], exponent[1], *_times(-k, 0.0, LN2[0], LN2[1]))
         scale[i] = np.int64((np.int64(k) + 1023) << 52).view(np.float64)
         high[i] = low[i] = 0.0
     for term in range(len(TAYLOR) - 1, PAIRED_TERMS - 1, -1):
@@ -108,7 +108,7 @@ def _exp(high: Floats, low: Floats, work: Floats) -> None:
             high[i] = high[i] * r[i] + TAYLOR[term, 0]
     for term in range(PAIRED_TERMS - 1, -1, -1):
         for i in range(len(high)):
-            high[i], low[i] = _add(*_times(high[i], low[i], r[i], r_low[i]), TAYLOR[term, 0], TAYLOR[term, 1])
+            high[i], low[i] = _add(TAYLOR[term, 0], TAYLOR[term, 1], *_times(high[i], low[i], r[i], r_low[i]))
     for i in range(len(high)):
         high[i], low[i] = high[i] * scale[i], low[i] * scale[i]
 

@@ -17,7 +17,7 @@ from convex_apps.classification import gram, kernels
 from convex_apps.classification.data import COST, INTERCEPT
 from convex_apps.classification.model import HardMarginSVM, SoftMarginSVM
 from convex_apps.classification.result import SVMResult
-from convex_apps.classification.rows import dense, squared_lengths
+from convex_apps.classification.rows import squared_lengths
 from convex_apps.core import checks
 from convex_apps.core.errors import InfeasibleError, InputError, unknown
 from convex_apps.core.model import TIME_LIMIT
@@ -100,7 +100,8 @@ class CertifiedSVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         k, names = len(self.classes_), self.classes_.tolist()
         pairs = list(combinations(range(k), 2))
         sign = 1 if k == 2 else -1  # SVC's convention: of several classes, a pair's first is the positive one
-        coefficients, intercepts, normals, certificates, results = np.zeros((k - 1, len(codes))), [], [], {}, {}
+        coefficients, intercepts, normals, certificates = np.zeros((k - 1, len(codes))), [], [], {}
+        results: dict[tuple[Any, Any], SVMResult] = {}
         for done, (i, j) in enumerate(pairs):
             rows = np.flatnonzero((codes == i) | (codes == j))
             seconds = None if limit is None else max(deadline - time.perf_counter(), 0) / (len(pairs) - done)
@@ -131,7 +132,7 @@ class CertifiedSVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """`f(x)` for two classes. For more, each class's votes, plus under a third of one for its summed scores."""
         scores = self._scores(X)
         if len(self.classes_) == 2:
-            return scores[0]
+            return scores.ravel()
         return scores.T if self.decision_function_shape == "ovo" else self._votes(scores).T
 
     def predict(self, X: Any) -> NDArray[Any]:
@@ -166,25 +167,22 @@ class CertifiedSVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return np.where(weights > 0, (np.cumsum(present) - 1)[codes], -1), weights
 
     def _kernel(self, X: Matrix, repeats: Floats) -> kernels.Kernel:
-        kernel = self.kernel
-        if not isinstance(kernel, str):
-            kernel = kernels.as_kernel(kernel)
-        elif kernel not in KERNEL_NAMES:
+        kernel: Any = self.kernel
+        if isinstance(kernel, str) and kernel not in KERNEL_NAMES:
             raise unknown("kernel", kernel, KERNEL_NAMES)
-        elif kernel in ("linear", "precomputed"):
+        if kernel in ("linear", "precomputed"):
             kernel = kernels.BY_NAME[kernel]()
-        else:
-            gamma = self._gamma(X, repeats, 0.5 if kernel == "exponential" else 1.0)
-            return (
-                kernels.Polynomial(self.degree, gamma, self.coef0)
-                if kernel == "poly"
-                else kernels.BY_NAME[kernel](gamma)
-            )
+        elif kernel == "rbf":
+            kernel = kernels.RBF(self._gamma(X, repeats))
+        elif kernel == "poly":
+            kernel = kernels.Polynomial(self.degree, self._gamma(X, repeats), self.coef0)
+        elif kernel == "exponential":
+            kernel = kernels.Exponential(self._gamma(X, repeats, power=0.5))
         if isinstance(kernel, kernels.Precomputed) and X.shape[0] != X.shape[1]:
             raise InputError(f"X has shape {X.shape}; a precomputed kernel needs a square matrix.")
-        return kernel
+        return kernels.as_kernel(kernel)
 
-    def _gamma(self, X: Matrix, repeats: Floats, power: float) -> Any:
+    def _gamma(self, X: Matrix, repeats: Floats, power: float = 1.0) -> Any:
         """The named choices are inverse squared lengths, so a kernel of the plain distance takes their root."""
         if not isinstance(self.gamma, str):
             return self.gamma
@@ -223,7 +221,7 @@ class CertifiedSVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         X = self._validated(X, reset=False)
         checks.require_finite("X", X)
         if isinstance(self.kernel_, kernels.Linear):
-            return dense(X @ self.coef_.T).T + self.intercept_[:, None]
+            return np.asarray(X @ self.coef_.T + self.intercept_).T
         k = len(self.classes_)
         pairs = np.array(list(combinations(range(k), 2)))
         scores = np.repeat(self.intercept_[:, None], X.shape[0], axis=1)

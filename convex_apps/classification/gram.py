@@ -97,7 +97,7 @@ def product(kernel: Kernel, A: Matrix, B: Matrix, V: Floats) -> tuple[Floats, Fl
 def roundings(kernel: Kernel, A: Matrix, B: Matrix) -> float:
     """The error of `apply` in units of roundoff, relative to `sqrt K(x, x) sum |v| sqrt K(z, z)`."""
     if not compiled(kernel, A, B):
-        return _entry_roundings(kernel, A, B) + min(B.shape[0], TILE + B.shape[0] // TILE + 1)
+        return _entry_roundings(kernel, A, B) + int(min(B.shape[0], TILE + B.shape[0] // TILE + 1))
     growth = 1.0
     if isinstance(kernel, RBF | Exponential) and points.goes_sparse(points.formula(kernel), B):
         # A distance D from inner products errs relative to 2 s, for s = ||x||^2 + ||z||^2. It is kept only where
@@ -112,7 +112,7 @@ def doubled_error(kernel: Kernel, A: Matrix, B: Matrix) -> float:
         return math.inf
     each = max(_longest(A), _longest(B)) + 6
     entry = each * (2 * _reach(kernel, A, B) if isinstance(kernel, RBF) else kernel.degree)
-    return PAIR_EXP_ERROR + PAIR_UNIT * (entry + B.shape[0] + 2)
+    return PAIR_EXP_ERROR + PAIR_UNIT * (entry + int(B.shape[0]) + 2)
 
 
 def assumptions(kernel: Kernel) -> tuple[str, ...]:

@@ -89,7 +89,8 @@ def fill(f: Formula, A: Packed, left: Ints, B: Packed, right: Ints, out: Floats,
 
     No value depends on the number of threads.
     """
-    from convex_apps.classification.panels import WIDTH, scratch, sweep
+    from convex_apps.classification.panels import scratch, sweep
+    from convex_apps.linalg.simd import WIDTH
 
     factors = _frozen(np.empty((len(right), 0)) if V is None else V, np.float64)
     left, right = _frozen(left, np.int64), _frozen(right, np.int64)
@@ -118,6 +119,6 @@ def _arrays(values: Any, columns: Any, starts: Any, squares: Any) -> tuple[Float
 
 def _frozen(array: Any, dtype: Any) -> Floats:
     """One type of array for every caller, so that the loops are compiled once."""
-    view = np.require(array, dtype, "CAE").view()
+    view: Floats = np.ascontiguousarray(array, dtype).view()
     view.flags.writeable = False
     return view

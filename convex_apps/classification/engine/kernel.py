@@ -22,7 +22,7 @@ from convex_apps.core.run import Run
 from convex_apps.core.threads import single_blas_thread
 from convex_apps.core.types import Ints
 
-CACHE_BYTES = 1.5e9
+CACHE_BYTES = 1.2e9  # with the block and the active-set method, under 4 GB in all
 BLOCK_BYTES = 1.5e9  # which is 13,700 variables
 PIVOT_BYTES = 40  # for each entry of the block, while the active-set method runs
 FACTOR_PACE = 2e10  # its first factorization, of order f, takes f^3 / this seconds and cannot be interrupted
@@ -131,7 +131,7 @@ class Ascent:
         else:
             newcomers = self.largest
         # Where classes overlap, few multipliers are free, and the worst violators lie too close together to all move.
-        share = np.clip(len(free) / max(np.count_nonzero(x), 1), *WORST_SHARES)
+        share = np.clip(len(free) / max(int(np.count_nonzero(x)), 1), *WORST_SHARES)
         for slopes in (rising - b, falling + b):
             worst, pool = newcomers // 2, np.flatnonzero(slopes > 0)
             if len(pool) > worst:

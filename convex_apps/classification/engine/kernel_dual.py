@@ -65,7 +65,7 @@ class Dual:
     def gather(self, multipliers: Floats) -> Floats:
         """A feasible x from anybody's multipliers."""
         a = np.bincount(self.groups, feasible_multipliers(self.data, tamed(multipliers))[0][self.present])
-        return self.y * np.where(a >= self.caps * (1 - AT_CAP), self.caps, a)
+        return np.asarray(self.y * np.where(a >= self.caps * (1 - AT_CAP), self.caps, a))
 
     def multipliers(self, x: Floats) -> Floats:
         """Equal rows are filled one after another, which keeps the support small."""
@@ -108,7 +108,7 @@ class Dual:
     def gradient(self, x: Floats) -> Floats:
         """Afresh, and as exactly as the certifier will find it."""
         scores = kernel_product(self.data, (self.multipliers(x) * self.data.signs)[:, None])[0]
-        return self.y - scores[self.rows, 0]
+        return np.asarray(self.y - scores[self.rows, 0])
 
     def doubled(self, x: Floats) -> bool:
         """Whether the certifier is likely to need doubled precision."""

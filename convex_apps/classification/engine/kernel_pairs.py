@@ -15,10 +15,16 @@ BARRED = 1e300
 
 
 @fast_kernel
+def _bits(value: float) -> int:
+    """A whole number that is ordered as the value is, if that is not negative."""
+    return np.float64(value).view(np.int64)  # type: ignore[return-value]
+
+
+@fast_kernel
 def _key(value: float, position: int) -> int:
-    """A whole number that is ordered as the value is. A maximum of these vectorizes, where an argmax does not."""
-    bits = np.float64(value).view(np.int64)
-    return ((bits ^ ((bits >> 63) & (2**63 - 1))) & ~INDEX) | position  # type: ignore[return-value]
+    """The same for either sign, with a position. A maximum of these vectorizes, where an argmax does not."""
+    bits = _bits(value)
+    return ((bits ^ ((bits >> 63) & (2**63 - 1))) & ~INDEX) | position
 
 
 @fast_kernel
@@ -37,10 +43,10 @@ def exchange(K: Floats, x: Floats, g: Floats, low: Floats, high: Floats, goal: f
         for t in range(q):
             slope = max(top - g[t] + falling[t], 0.0)
             gain = slope * slope / (own + diagonal[t] - 2 * K[i, t])
-            best = max(best, (np.float64(gain).view(np.int64) & ~INDEX) | t)
-            widest = max(widest, np.float64(slope).view(np.int64))
+            best = max(best, (_bits(gain) & ~INDEX) | t)
+            widest = max(widest, _bits(slope))
         j = best & INDEX
-        if widest <= np.float64(goal).view(np.int64):
+        if widest <= _bits(goal):
             return left
         step = min(max(top - g[j], 0.0) / abs(own + diagonal[j] - 2 * K[i, j]), high[i] - x[i], x[j] - low[j])
         x[i] = high[i] if step == high[i] - x[i] else x[i] + step

@@ -12,6 +12,7 @@ from convex_apps.core.types import Bools, Floats, Ints
 CACHED_WORK = 56  # operations in a kernel value from which reading it from memory is clearly quicker
 PLAIN_WORK = 200  # what a value from NumPy or from a user's function is taken to cost
 BATCH_WORK = 2**32  # operations between two looks at the clock: about 0.2 s
+STRIP = 32  # rows transposed at a time, while they are in cache
 RESERVED_ENTRIES = 2**27  # room for a block to grow into; pages that are never written cost nothing
 BATCH_ENTRIES = 2**21  # of a temporary block
 
@@ -33,7 +34,7 @@ class Source:
         if len(self._memory) < pitch**2:
             self._memory = np.empty(min(max(pitch**2, RESERVED_ENTRIES), self.pitch(len(self.rows) + 1) ** 2))
         K = self._memory[: (q + spare) * pitch].reshape(-1, pitch)
-        self.write(members, members, K)
+        self._square(members, K)
         K[q:] = K[:, q : q + spare] = 0
         return K
 
@@ -61,6 +62,9 @@ class Source:
         """How long so many kernel values should take."""
         return entries * self._seconds / self._entries
 
+    def _square(self, members: Ints, K: Floats) -> None:
+        self.write(members, members, K)
+
     def _evaluate(self, members: Ints, columns: Ints, out: Floats) -> None:
         X = self.data.X
         out[:, : len(columns)] = gram.block(self.data.kernel, X[self.rows[members]], X[self.rows[columns]])
@@ -74,7 +78,7 @@ class Source:
         return BATCH_ENTRIES // len(self.rows) + 1
 
     def _batches(self, count: int, width: int) -> Iterator[slice]:
-        height = self._height(width)
+        height = self._height(max(width, 1))
         for start in range(0, count, height):
             self.tick()
             before = time.perf_counter()
@@ -144,12 +148,17 @@ class Cached(Source):
     def arranged(self, members: Ints) -> Ints:
         return members[np.argsort(self.slots[members] >= 0, kind="stable")]
 
-    def write(self, members: Ints, columns: Ints, out: Floats) -> None:
-        slots = self.slots[members]
+    def _square(self, members: Ints, K: Floats) -> None:
+        """Kept rows come last. By symmetry they also give their columns of the other rows."""
+        slots, q = self.slots[members], len(members)
         absent = int(np.flatnonzero(slots < 0).max(initial=-1)) + 1
-        self.source.write(members[:absent], columns, out)
-        for slot, row in zip(slots[absent:].tolist(), out[absent : len(slots), : len(columns)], strict=True):
-            self.kept[slot].take(columns, out=row, mode="clip")
+        self.source.write(members[:absent], members[:absent], K)
+        for top in range(absent, q, STRIP):
+            self.tick()
+            part = slice(top, min(top + STRIP, q))
+            for slot, row in zip(slots[part].tolist(), K[part, :q], strict=True):
+                self.kept[slot].take(members, out=row, mode="clip")
+            K[:absent, part] = K[part, :absent].T
 
     def product(self, members: Ints, v: Floats, free: Ints) -> Floats:
         n, staying = len(self.rows), np.zeros(len(self.rows), bool)
