@@ -15,6 +15,7 @@ from convex_apps.core.types import Bools, Floats, Ints
 CHOSEN, BLOCKERS, BLOCKER_SUM, QUEUED, QUEUE, LOOSE, BEST, CHANGED, CHANGES = ROWS = range(9)
 # Entries of its counters.
 WAITING, LOGGED, WORK, SINCE_BEST = COUNTERS = range(4)
+WIDEST_SWAP = 32  # nodes that may replace one; each pair is checked, which around a hub would never end
 GAIN = 1e-9  # a swap must gain this share of the weight it moves, so that rounding cannot make a cycle
 
 
@@ -99,7 +100,7 @@ def walk(
             ):
                 forced = rival
             _enqueue(table, counters, forced)
-        while counters[WAITING] > 0 and counters[LOGGED] < 6 * n:
+        while counters[WAITING] > 0 and counters[LOGGED] < 6 * n and counters[WORK] < 2 * work:
             counters[WAITING] -= 1
             v = table[QUEUE, counters[WAITING]]
             table[QUEUED, v] = 0
@@ -151,7 +152,7 @@ def _replacements(starts: Ints, others: Ints, w: Floats, table: Ints, counters: 
     table[LOOSE, 0], count, total = v, 1, w[v]
     for k in range(starts[u], starts[u + 1]):
         other = others[k]
-        if table[BLOCKERS, other] == 1 and other != v:
+        if table[BLOCKERS, other] == 1 and other != v and count < WIDEST_SWAP:
             a = 0
             while a < count and not _joined(starts, others, other, table[LOOSE, a]):
                 a += 1

@@ -57,6 +57,12 @@ def test_the_set_depends_on_the_seed_and_not_on_the_cores(monkeypatch):
     assert 0 < result.round(time_limit=0).value <= first.value
 
 
+def test_a_heavy_hub_does_not_stall_the_search():
+    graph = nx.disjoint_union(nx.star_graph(20_000), C5)
+    found = ca.IndependentSet(graph, weight=[1e6] + [1] * 20_000 + [4] * 5, relaxation="edge_lp").solve().round()
+    assert found.value == 1e6 + 8 and not found.optimal
+
+
 def test_bad_arguments_and_sets_are_refused():
     result = ca.IndependentSet(C5).solve()
     with pytest.raises(ca.InputError, match="time_limit"):
