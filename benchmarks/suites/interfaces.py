@@ -12,6 +12,7 @@ import sys
 import tempfile
 import time
 import warnings
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -76,10 +77,9 @@ def _written(folder, name, n, seed):
 
 
 def _in_python(path, name):
-    seconds, result = timed(lambda: ca.load(path).solve(), budget=8, most=3)
-    estimator = MODELS[name][-1]
-    with np.load(path.with_name("data.npz")) as arrays:
-        fit = estimator and timed(lambda: estimator().fit(*arrays.values()), budget=3, most=2)[0]
+    seconds, result = timed(lambda: ca.load(path).solve(), budget=5, most=3)
+    estimator, arrays = MODELS[name][-1], dict(np.load(path.with_name("data.npz")))
+    fit = estimator and timed(partial(estimator().fit, *arrays.values()), budget=2, most=2)[0]
     return seconds, result.certificate.gap, result.solver, fit
 
 

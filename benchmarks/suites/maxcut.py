@@ -135,7 +135,7 @@ def against_annealing(folder):
         upper, n = sp.triu(A, format="coo"), A.shape[0]
         spins = dimod.BQM.from_numpy_vectors(np.zeros(n), (*upper.coords, upper.data), 0, "SPIN")
         theirs, samples = timed(partial(SimulatedAnnealingSampler().sample, spins, num_sweeps=20_000, seed=0), budget=1)
-        signs = [[samples.first.sample[k]] for k in range(n)]
+        signs = [sign for _, sign in sorted(samples.first.sample.items())]
         value = round(ca.MaxCut(A).certify(signs, result.multipliers).primal_value)
         note = f"cuts {cut.value:.0f} and {value}, best known {best}; the relaxation took {solving:.2g} s more"
         yield Row(name, seconds, 1 - cut.value / best, "dwave-samplers", theirs, 1 - value / best, 2, note)

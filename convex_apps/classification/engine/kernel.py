@@ -42,7 +42,7 @@ PATIENCE = 8  # rounds in a row without progress, after which rounding has had t
 SUSPECT = 1e-6  # noise in the gradient from which a hard margin's multipliers may be a witness
 EXCHANGE_WORK = 24  # what an exchange costs for each variable, in the operations of a kernel value
 EXCHANGE_BATCH = 2**27  # exchanges times variables between two looks at the clock
-DOUBLED_COST = 20  # of a certificate in doubled precision, against a plain one
+DOUBLED_COST = 80  # of the two last certificates in doubled precision, against a plain one
 
 
 def solve(data: SVMData, run: Run[ClassifierCandidate], *, start: ClassifierCandidate | None = None) -> None:
