@@ -60,7 +60,7 @@ def lower_bound(data: EmbeddingData, Y: Floats) -> tuple[float, Floats | None, s
         inset = INSET * (max(high - 1, 1 - data.slack - low, 0) + gamma(best[1].shape[1] + data.operations + 16))
         if inset < data.slack / 4:
             best = _mixed(data, Y, value, *mixture(least, most, data.slack, inset))
-    if b > 0 and least > 1 - NEARLY_EXACT and most < 1 + NEARLY_EXACT:
+    if b > 0 and best[0] < (1 - SHARP) * value and least > 1 - NEARLY_EXACT and most < 1 + NEARLY_EXACT:
         if (proved := _nearby_trace(data, Y, distance_to_exact(data, Y))) > best[0]:
             best = (proved, Y, "a point with exact lengths next to the candidate")
         fold = folded(data, Y) if best[0] < (1 - SHARP) * value else None

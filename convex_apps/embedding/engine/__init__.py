@@ -24,6 +24,7 @@ SMALL = 3e8  # flops of a dense iteration under which the whole solve is over be
 THREADED = 1e9  # and under which BLAS's threads cost more than they save
 HUGE = 3e12  # and over which it takes half an hour or more
 LAST_CERTIFICATE = 6e-12  # seconds that it takes, for each flop of a dense iteration
+GRAM_ENTRY = 1.5e-6  # and for each entry of B, since an unfinished iterate has full rank
 SPARSE_COST = 2.0  # of a low-rank flop in dense ones: the method takes more iterations, in smaller panels
 TREE_WORK, TREE_SHARE = 1e7, 100  # the tree's basis is used if its longer rows add little work to an iteration
 NARROW = 1e-4  # the least slack that the low-rank method is given
@@ -49,7 +50,7 @@ def solve(data: EmbeddingData, run: Run[EmbeddingCandidate], *, method: str = "a
     require_memory(memory, "The dense method", 'Use a slack above 0, and the method "low_rank".')
     if (tree := tree_frame(data)).A.nnz * data.m < max(TREE_WORK, flops / TREE_SHARE):
         frame = tree
-    run.reserve = max(run.reserve, LAST_CERTIFICATE * flops)
+    run.reserve = max(run.reserve, LAST_CERTIFICATE * flops + GRAM_ENTRY * data.n**2)
     if flops > THREADED:
         follow_dense(data, frame, run)
     else:
